@@ -1,0 +1,48 @@
+// Package testenv gives tests what they need of the machine, or says what is missing.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Missing skips the test, or fails it under CI=true.
+func Missing(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}
+
+// NeedTools requires these programs on PATH.
+func NeedTools(t testing.TB, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		if _, err := exec.LookPath(name); err != nil {
+			Missing(t, name+" is not installed; scripts/test.sh installs it")
+		}
+	}
+}
+
+// NeedFUSE requires that this user can mount.
+func NeedFUSE(t testing.TB) {
+	t.Helper()
+	dev, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
+	if err != nil {
+		Missing(t, "FUSE is not available: "+err.Error())
+	}
+	_ = dev.Close()
+	if os.Geteuid() != 0 {
+		NeedTools(t, "fusermount3")
+	}
+}
+
+// RepoPath returns the absolute path of a file in this repository.
+func RepoPath(names ...string) string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(here), "..", ".."}, names...)...)
+}
