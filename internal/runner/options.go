@@ -1,0 +1,27 @@
+// Package runner runs a whole MapReduce: it turns a plan into tasks, has an
+// engine start them, tries failed ones again and commits the outputs.
+package runner
+
+import "time"
+
+// Options say how a job's tasks are run. None of them changes its records.
+type Options struct {
+	// Jobs is how many tasks run at once; 0 is the engine's default.
+	Jobs int
+	// Retries is how often a failed task is tried again; -1 is the engine's default.
+	Retries int
+	// Timeout limits each attempt; 0 is no limit.
+	Timeout time.Duration
+	// Resume goes on with the plan and finished tasks of a failed job.
+	Resume bool
+	// Engine names where tasks run; empty is "local".
+	Engine string
+	// EngineArgs are passed to the engine's submit command.
+	EngineArgs []string
+	// Files are shipped with the tasks.
+	Files []string
+	// DryRun prints the plan and runs nothing.
+	DryRun bool
+	// Quiet leaves out the summary.
+	Quiet bool
+}
