@@ -1,0 +1,190 @@
+package shuffle
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+)
+
+// A record, as it is sorted and stored, is data whose first keyLen bytes are its
+// sort key. If the order is that of the key's bytes, data is just the line.
+// Otherwise it is an encoded sort key followed by the line.
+//
+// A sink takes records in order, each standing for count equal ones. It must not
+// keep data.
+type sink interface {
+	put(data []byte, keyLen int, count uint64) error
+	// flush ends a partition.
+	flush() error
+}
+
+// layout is the compiled form of Options: how a line becomes a record.
+type layout struct {
+	terminator byte
+	partitions int
+	keyFields  int
+	separator  []byte
+	reduce     string // a built-in, or ""
+	terms      []sortTerm
+	hadoop     *hadoopLayout // nil unless streaming
+	encoded    bool          // the sort key is not the start of the line
+
+	line, data []byte // scratch
+}
+
+func newLayout(o Options) (*layout, error) {
+	if err := o.checkValues(); err != nil {
+		return nil, err
+	}
+	l := &layout{terminator: '\n', partitions: o.Partitions(), keyFields: max(o.KeyFields, 1), separator: []byte{'\t'}}
+	if o.NUL {
+		l.terminator = 0
+	}
+	if o.Builtin() {
+		l.reduce = o.Reduce
+	}
+	var err error
+	if s := o.Streaming; s != nil {
+		if l.reduce != "" && l.reduce != Aggregate {
+			return nil, fmt.Errorf("streaming has no reducer %s: use aggregate, or mrfs run", l.reduce)
+		}
+		if l.hadoop, err = newHadoopLayout(s); err != nil {
+			return nil, err
+		}
+		l.separator = []byte(cmp.Or(s.MapSeparator, "\t"))
+		l.encoded = len(l.hadoop.compare) > 0 || l.reduce == Aggregate
+		return l, nil
+	}
+	if l.terms, err = parseSort(o.Sort); err != nil {
+		return nil, err
+	}
+	if l.reduce != "" {
+		if l.terms, err = keyTerms(l.terms, l.keyFields); err != nil {
+			return nil, fmt.Errorf("--sort %s with %s: %w", o.Sort, l.reduce, err)
+		}
+	}
+	if l.keyFields == 1 && len(l.terms) == 1 && l.terms[0] == (sortTerm{field: 1}) {
+		l.terms = nil
+	}
+	l.encoded = len(l.terms) > 0
+	return l, nil
+}
+
+// keyEnd returns the length of line's key: all of it, if it has too few fields.
+func (l *layout) keyEnd(line []byte) int {
+	end := -len(l.separator)
+	for range l.keyFields {
+		from := end + len(l.separator)
+		i := bytes.Index(line[from:], l.separator)
+		if i < 0 {
+			return len(line)
+		}
+		end = from + i
+	}
+	return end
+}
+
+// record turns a line into a record, valid until the next call.
+func (l *layout) record(line []byte) (data []byte, keyLen int) {
+	end := l.keyEnd(line)
+	key, value := line[:end], line[min(end+len(l.separator), len(line)):]
+	switch {
+	case l.reduce == Count:
+		line = key
+	case l.reduce == Aggregate:
+		l.line = append(append(binary.AppendUvarint(l.line[:0], uint64(end)), key...), value...)
+		line = l.line
+	case l.reduce != "":
+		if i := bytes.IndexByte(value, '\t'); i >= 0 {
+			line = line[:end+1+i]
+		}
+	case l.hadoop != nil && !bytes.Equal(line[end:len(line)-len(value)], l.hadoop.reduceSeparator):
+		l.line = append(append(append(l.line[:0], key...), l.hadoop.reduceSeparator...), value...)
+		line = l.line
+	}
+	if !l.encoded {
+		return line, end
+	}
+
+	data = l.data[:0]
+	if l.hadoop != nil {
+		data = l.hadoop.appendSortKey(data, key)
+	}
+	for _, t := range l.terms {
+		data = t.append(data, field(line, t.field))
+	}
+	if l.reduce != "" {
+		data = appendText(data, key) // 1 and 01 sort alike as numbers, but are two keys
+	}
+	if l.reduce == Aggregate {
+		// Values are sorted too, so that distinct ones can be counted as they pass.
+		if bytes.HasPrefix(key, []byte("ValueHistogram:")) {
+			value, _ = cutWeight(value)
+		}
+		data = appendText(data, value)
+	}
+	if l.partitions > 1 {
+		// Records with one sort key are stored together, so it must settle the partition.
+		p := l.partitionOfKey(key)
+		data = append(data, byte(p>>16), byte(p>>8), byte(p))
+	}
+	l.data = append(data, line...)
+	return l.data, len(data)
+}
+
+// body returns the line that a record holds.
+func (l *layout) body(data []byte, keyLen int) []byte {
+	if l.encoded {
+		return data[keyLen:]
+	}
+	return data
+}
+
+func (l *layout) partition(sortKey []byte) uint32 {
+	switch {
+	case l.partitions == 1:
+		return 0
+	case l.encoded:
+		p := sortKey[len(sortKey)-3:]
+		return uint32(p[0])<<16 | uint32(p[1])<<8 | uint32(p[2])
+	}
+	return l.partitionOfKey(sortKey)
+}
+
+func (l *layout) partitionOfKey(key []byte) uint32 {
+	var h int32
+	if l.hadoop != nil && l.hadoop.keyPartitioner {
+		h = l.hadoop.hash(key)
+	} else {
+		h = javaHash(1, key)
+	}
+	return uint32(h&0x7fffffff) % uint32(l.partitions)
+}
+
+// javaHash continues h over b as Java does: with signed bytes.
+func javaHash(h int32, b []byte) int32 {
+	for ; len(b) >= 4; b = b[4:] {
+		h = 31*31*31*31*h + 31*31*31*int32(int8(b[0])) + 31*31*int32(int8(b[1])) + 31*int32(int8(b[2])) + int32(int8(b[3]))
+	}
+	for _, c := range b {
+		h = 31*h + int32(int8(c))
+	}
+	return h
+}
+
+// field returns line's nth TAB-separated field, from 1; a missing one is empty.
+func field(line []byte, n int) []byte {
+	for {
+		i := bytes.IndexByte(line, '\t')
+		switch {
+		case i < 0 && n == 1:
+			return line
+		case i < 0:
+			return nil
+		case n == 1:
+			return line[:i]
+		}
+		line, n = line[i+1:], n-1
+	}
+}
