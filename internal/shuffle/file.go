@@ -62,11 +62,11 @@ func (w *blockWriter) put(data []byte, keyLen int, count uint64) error {
 	} else {
 		buf = binary.AppendUvarint(binary.AppendUvarint(buf, uint64(keyLen)<<1|1), count)
 	}
+	w.buf = buf
 	if len(data) > ioSize {
-		w.buf = buf
 		return w.endBlock(data)
 	}
-	w.buf = append(buf, data...)
+	w.buf = append(w.buf, data...)
 	if len(w.buf)-w.block >= blockSize {
 		return w.endBlock(nil)
 	}

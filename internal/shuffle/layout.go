@@ -129,8 +129,10 @@ func (l *layout) record(line []byte) (data []byte, keyLen int) {
 		p := l.partitionOfKey(key)
 		data = append(data, byte(p>>16), byte(p>>8), byte(p))
 	}
-	l.data = append(data, line...)
-	return l.data, len(data)
+	keyLen = len(data)
+	data = append(data, line...)
+	l.data = data
+	return data, keyLen
 }
 
 // body returns the line that a record holds.
