@@ -1,0 +1,242 @@
+package reader
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+
+	"mrfs/internal/codec"
+)
+
+// A Source is a file's stored bytes.
+type Source struct {
+	// Name is for errors, the codec's extension and the key "path".
+	Name string
+	// Data must fail, and not return io.EOF, if it ends before Size.
+	Data io.ReaderAt
+	Size int64
+	// Cut, if set, reports whether the file goes on past Size. An unfinished
+	// last record is then dropped.
+	Cut func() bool
+	// Warn, if set, receives warnings.
+	Warn func(message string)
+}
+
+// A Range selects the records whose anchors lie in [Start, End).
+type Range struct {
+	Start, End int64
+	// From, if set, is a known place at or before the range's first record.
+	From *Mark
+	// Until, if positive, makes the range the decoded bytes from From up to Until.
+	Until int64
+}
+
+// Everything is the range of an unsplit read.
+func Everything() Range { return Range{End: math.MaxInt64} }
+
+// A File reads one source with one set of options. It remembers what it has
+// learnt of the source, and is safe for concurrent use.
+type File struct {
+	src    Source
+	opts   Options
+	format *format
+	codec  *codec.Codec
+
+	sniffing sync.Mutex
+	sniffed  bool
+	sniffErr error
+	traits
+
+	index  index
+	parked parkedWindows
+}
+
+// traits are what a text file's first record tells about the rest.
+type traits struct {
+	transcode bool
+	framing   framing
+	header    *Header
+}
+
+// A Header is a file's first record, under the option header.
+type Header struct {
+	Value []byte
+	// Text is the header as a split shows it.
+	Text []byte
+}
+
+// NewFile reads nothing yet. The options must be valid, and their format known.
+func NewFile(src Source, o Options) *File {
+	return &File{src: src, opts: o, format: o.format(), codec: o.codecOf(src.Name)}
+}
+
+// Header is nil if the file has none.
+func (f *File) Header() (*Header, error) {
+	if err := f.sniff(); err != nil {
+		return nil, err
+	}
+	return f.header, nil
+}
+
+// A Glance is what a file's first few bytes tell.
+type Glance struct {
+	// Access is a guess if the first line is longer than those bytes.
+	Access Access
+	// Transcoded text is not UTF-8, and so cannot be split.
+	Transcoded bool
+}
+
+// Glance fails if the file is plainly not of its format.
+func (f *File) Glance() (Glance, error) {
+	probe := NewFile(f.src, f.opts)
+	if probe.format.text {
+		w, err := probe.openText()
+		if err != nil {
+			return Glance{}, err
+		}
+		defer w.close()
+		head := w.data()
+		i := anyEnd.index(head)
+		probe.framing = f.opts.framing(f.opts.lineEnds(i >= 0 && head[i] == '\r'))
+	}
+	return Glance{Access: probe.access(), Transcoded: probe.transcode}, nil
+}
+
+func (f *File) sniff() error {
+	f.sniffing.Lock()
+	defer f.sniffing.Unlock()
+	if f.sniffed {
+		return f.sniffErr
+	}
+	err := f.readTraits()
+	// Only this failure is both lasting and costly to find again.
+	if err == nil || errors.Is(err, errTooLong) {
+		f.sniffed, f.sniffErr = true, err
+	}
+	return err
+}
+
+func (f *File) readTraits() error {
+	if !f.format.text {
+		f.framing = fixedFraming(f.opts.RecordSize)
+		return nil
+	}
+	w, err := f.openText()
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	endsInCR := false
+	if f.opts.lineEnds(true) != f.opts.lineEnds(false) {
+		if endsInCR, err = f.firstEndIsCR(w); err != nil {
+			return err
+		}
+	}
+	f.framing = f.opts.framing(f.opts.lineEnds(endsInCR))
+	if f.opts.hasHeader() {
+		return f.readHeader()
+	}
+	return nil
+}
+
+// openText opens the file's start, and learns from it whether to transcode.
+func (f *File) openText() (*window, error) {
+	f.transcode = false
+	w, err := f.openWindow(Mark{}, 0)
+	if err != nil {
+		return nil, err
+	}
+	head, err := w.peek(headSize)
+	if err != nil {
+		return nil, f.abandon(w, err)
+	}
+	if f.opts.Guessed && f.opts.Codec != "none" {
+		if err := f.refuseContainer(head); err != nil {
+			w.close()
+			return nil, err
+		}
+	}
+	if enc, _ := lookupEncoding(f.opts.Encoding); enc != nil || hasUTF16BOM(head) {
+		f.transcode = true
+		w = w.transcoded(enc)
+	}
+	return w, nil
+}
+
+// lineEnds resolves the option newline for a file by its first line end.
+func (o Options) lineEnds(firstIsCR bool) lineEnds {
+	if o.Newline == "lf" || o.delimiter() != "" {
+		return onlyLF
+	}
+	return lineEnds(o.Newline == "any" || firstIsCR)
+}
+
+// firstEndIsCR looks past the first line. In a CSV file it looks past the first
+// record, since spreadsheets put a bare LF in a cell and CRLF after a row.
+func (f *File) firstEndIsCR(w *window) (bool, error) {
+	if err := w.skipBOM(); err != nil {
+		return false, f.errorAt(0, err)
+	}
+	var ending []byte
+	if f.opts.Format == "csv" {
+		s := &frames{file: f, w: w, framing: f.opts.framing(anyEnd)}
+		fr, err := s.frame()
+		if err != nil && !errors.Is(err, io.EOF) {
+			return false, err
+		}
+		ending = w.data()[fr.value:fr.length]
+	} else {
+		limit := w.pos + f.opts.maxRecord()
+		var err error
+		if ending, err = anyEnd.skipLine(w, func() bool { return w.pos > limit }); err != nil {
+			return false, f.errorAt(w.pos, err)
+		}
+		if ending == nil && w.pos > limit {
+			return false, f.tooLong(0)
+		}
+	}
+	return bytes.HasPrefix(ending, []byte{'\r'}), nil
+}
+
+func (f *File) readHeader() error {
+	s, err := f.scan(Everything())
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := s.records.next(&s.record); err != nil {
+		return ignoreEOF(err)
+	}
+	text, err := s.render(nil)
+	f.header = &Header{Value: bytes.Clone(s.record.Value), Text: text}
+	return err
+}
+
+// errorAt gives an error the form that all of this package's errors have.
+func (f *File) errorAt(offset int64, cause error) error {
+	where := "offset"
+	if f.codec != nil || f.transcode {
+		where = "decoded offset"
+	}
+	return fmt.Errorf("%s: %s %d: %w", f.src.Name, where, offset, cause)
+}
+
+var errTooLong = errors.New("a record is longer than max-record")
+
+func (f *File) tooLong(offset int64) error {
+	fix := "raise it, or check the format"
+	if f.opts.Format == "csv" {
+		fix = "raise it, or look for an unclosed quote"
+	}
+	return f.errorAt(offset, fmt.Errorf("%w (%d bytes); %s", errTooLong, f.opts.maxRecord(), fix))
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

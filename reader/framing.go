@@ -1,0 +1,59 @@
+package reader
+
+import "regexp"
+
+// A framing finds records in decoded bytes.
+type framing struct {
+	// frame finds the record that data, which is not empty, starts with.
+	frame func(data []byte, atEOF bool) frame
+	// seek opens a window on a record boundary, with no record of r before it.
+	// It gives no window if r has no record. Where seek is nil, boundaries can
+	// be found only from the file's start.
+	seek func(f *File, r Range) (*window, error)
+	// anchorBack is how far before a record its anchor lies.
+	anchorBack int64
+	ends       lineEnds
+	// joinsLines: line ends inside a record become LF too.
+	joinsLines bool
+	// openEnded: a record that lacks its last line is still a record.
+	openEnded bool
+}
+
+// A frame is a record's place at the start of some data. If length is 0, more
+// data is needed, and the record has at least value bytes.
+type frame struct {
+	value  int // without its terminator
+	length int // with it
+	// unfinished: the file ended before the record did.
+	unfinished bool
+	// fault says why, if such a record cannot stand.
+	fault error
+	// padding is blank lines after a file's last record.
+	padding bool
+}
+
+// tail frames data in which no terminator was found, whose last pending bytes
+// may yet begin one.
+func tail(data []byte, pending int, atEOF bool) frame {
+	if atEOF {
+		return frame{value: len(data), length: len(data), unfinished: true}
+	}
+	return frame{value: len(data) - pending}
+}
+
+func (o Options) framing(ends lineEnds) framing {
+	lines := framing{frame: ends.frame, seek: ends.seek, anchorBack: 1, ends: ends}
+	switch {
+	case o.Format == "csv":
+		lines.frame, lines.seek = csvRows{ends, o.Separator}.frame, nil
+	case o.Delimiter != "":
+		d := delimiter(o.Delimiter)
+		return framing{frame: d.frame, seek: d.seek, anchorBack: int64(len(d))}
+	case o.RecordStart != "":
+		s := startLines{ends, regexp.MustCompile(o.RecordStart)}
+		lines.frame, lines.seek, lines.joinsLines, lines.openEnded = s.frame, s.seek, true, true
+	case o.RecordLines > 1:
+		lines.frame, lines.seek, lines.joinsLines = countedLines{ends, o.RecordLines}.frame, nil, true
+	}
+	return lines
+}

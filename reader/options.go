@@ -1,0 +1,175 @@
+// Package reader cuts a file into records, and renders them as a split's bytes.
+//
+// One rule decides who reads what: every record has an anchor, a stored offset,
+// and belongs to the [Range] that holds it. A format says where anchors are in
+// the decoded bytes. A codec only maps decoded offsets to stored ones.
+package reader
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mrfs/internal/codec"
+)
+
+// DefaultMaxRecord is the longest record that is read unless Options say otherwise.
+const DefaultMaxRecord = 256 << 20
+
+// Options say how to read a file. The zero value of each is its default, and a
+// format ignores those that are not its own. docs/reference.md describes them.
+type Options struct {
+	// Format is one of [Formats]. [Detect] resolves "auto" and "".
+	Format string
+	// Guessed is set by Detect: a file in another container is then an error.
+	Guessed bool
+
+	Codec    string
+	Encoding string
+
+	Newline     string // auto, any or lf
+	Delimiter   string
+	RecordStart string
+	RecordLines int64
+	Header      string // none, repeat or drop
+	Separator   string
+	Lines       int64
+	RecordSize  int64
+	MaxRecord   int64
+
+	Filter  string
+	Binary  bool
+	Generic string
+
+	// Key is "offset" or "path".
+	Key string
+	// Terminator ends each rendered record in place of LF or the delimiter.
+	Terminator string
+	// Raw renders fields as Hadoop Streaming does: unescaped, bytes as they are.
+	Raw bool
+}
+
+// Validate reports options that are wrong whatever the file holds.
+func (o Options) Validate() error {
+	_, encodingErr := lookupEncoding(o.Encoding)
+	err := cmp.Or(
+		oneOf("format", o.Format, append([]string{"auto"}, Formats()...)...),
+		oneOf("codec", o.Codec, append([]string{"none"}, codec.Names()...)...),
+		oneOf("newline", o.Newline, "auto", "any", "lf"),
+		oneOf("header", o.Header, "none", "repeat", "drop"),
+		oneOf("key", o.Key, "offset", "path"),
+		encodingErr,
+	)
+	if err != nil {
+		return err
+	}
+	if _, err := regexp.Compile(o.RecordStart); err != nil {
+		return fmt.Errorf("record-start: %w", err)
+	}
+	switch {
+	case o.RecordStart != "" && o.RecordLines > 0:
+		return errors.New("record-start and record-lines exclude each other")
+	case o.Delimiter != "" && (o.RecordStart != "" || o.RecordLines > 0):
+		return errors.New("delimiter excludes record-start and record-lines, which work on lines")
+	case o.Format == "fixed" && o.RecordSize <= 0:
+		return errors.New("format fixed needs record-size")
+	case o.RecordSize > o.maxRecord():
+		return errors.New("record-size is larger than max-record; raise max-record")
+	case o.Format == "csv" && strings.ContainsAny(o.Separator, "\"\r\n"):
+		return errors.New("a CSV separator cannot hold a quote or a line end")
+	}
+	for _, f := range formats {
+		if f.validate != nil {
+			if err := f.validate(o); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func oneOf(key, value string, allowed ...string) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("unknown %s %q; use one of %s", key, value, strings.Join(allowed, ", "))
+}
+
+// IsText reports whether the format's records are text with a terminator.
+func (o Options) IsText() bool { return o.format().text }
+
+// MultiLine reports whether a record may hold a line end.
+func (o Options) MultiLine() bool {
+	return o.Format == "csv" || o.IsText() && (o.RecordStart != "" || o.RecordLines > 1)
+}
+
+// RecordsPerSplit is positive if splits are planned by [File.Runs], not by size.
+func (o Options) RecordsPerSplit() int64 {
+	switch {
+	case o.Format == "nline":
+		return max(o.Lines, 1)
+	case o.Format == "csv", o.IsText() && (o.RecordStart != "" || o.RecordLines > 0):
+		return o.Lines
+	}
+	return 0
+}
+
+// MinSplit is the format's own floor under the split size.
+func (o Options) MinSplit() int64 { return max(o.format().minSplit, 1) }
+
+// Splittable reports whether a file of this name can be read from its middle.
+func (o Options) Splittable(name string) bool {
+	f, c := o.format(), o.codecOf(name)
+	if f.text {
+		enc, _ := lookupEncoding(o.Encoding)
+		return enc == nil && (c == nil || c.Name == "bzip2")
+	}
+	return !f.oneRecord && c == nil
+}
+
+// CodecOf names the codec around a file of this name, or is empty.
+func (o Options) CodecOf(name string) string {
+	if c := o.codecOf(name); c != nil {
+		return c.Name
+	}
+	return ""
+}
+
+func (o Options) codecOf(name string) *codec.Codec {
+	switch f := o.format(); {
+	case f.container:
+		return nil
+	case o.Codec != "":
+		return codec.ByName(o.Codec)
+	case f.oneRecord:
+		return nil
+	}
+	return codec.ByPath(name)
+}
+
+// RecordEnd is what follows each rendered record.
+func (o Options) RecordEnd() string {
+	switch {
+	case o.format().bare:
+		return ""
+	case o.Terminator != "":
+		return o.Terminator
+	}
+	return cmp.Or(o.delimiter(), "\n")
+}
+
+func (o Options) delimiter() string {
+	if !o.IsText() || o.Format == "csv" {
+		return ""
+	}
+	return o.Delimiter
+}
+
+func (o Options) hasHeader() bool {
+	return o.IsText() && (o.Header == "repeat" || o.Header == "drop")
+}
+
+func (o Options) maxRecord() int64 { return cmp.Or(o.MaxRecord, DefaultMaxRecord) }

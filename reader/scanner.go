@@ -1,0 +1,167 @@
+package reader
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// A Record is valid until its Scanner moves on.
+type Record struct {
+	// Key and Value are the exact bytes. Key is nil in a format without keys.
+	Key, Value []byte
+	// Stream, if set, gives the value instead: it may be of any length.
+	Stream io.Reader
+	// Offset is Hadoop's key for text: Start, but counting from before a BOM.
+	Offset int64
+	// Start and End are the record's decoded bytes, its terminator included.
+	Start, End int64
+	// Anchor is the stored offset that decides which range owns the record.
+	Anchor int64
+	// Unterminated marks a last record that the file's end cuts off.
+	Unterminated bool
+}
+
+// A Scanner gives the records of a range, less a header: one by one from Next,
+// or rendered from Read and WriteTo.
+type Scanner struct {
+	file      *File
+	records   records
+	record    Record
+	count     int64
+	from, to  int64
+	hasHeader bool
+	end       string
+	keyPath   string
+
+	rendered []byte
+	unread   []byte
+	stream   io.Reader
+	err      error
+}
+
+// Scan opens a range. The caller must close the Scanner.
+func (f *File) Scan(r Range) (*Scanner, error) {
+	if err := f.sniff(); err != nil {
+		return nil, err
+	}
+	return f.scan(r)
+}
+
+var escapeField = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`)
+
+func (f *File) scan(r Range) (*Scanner, error) {
+	records, err := f.format.scan(f, r)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scanner{file: f, records: records, hasHeader: f.opts.hasHeader(), end: f.opts.RecordEnd()}
+	if f.opts.Key == "path" {
+		s.keyPath = escapeField.Replace(f.src.Name) + "\t"
+	}
+	return s, nil
+}
+
+func (f *File) isHeader(rec *Record) bool { return rec.Offset == 0 && f.opts.hasHeader() }
+
+// Next returns io.EOF after the last record.
+func (s *Scanner) Next() (*Record, error) {
+	for {
+		if err := s.records.next(&s.record); err != nil {
+			return nil, err
+		}
+		if !s.hasHeader || s.record.Offset != 0 {
+			if s.count++; s.count == 1 {
+				s.from = s.record.Offset
+			}
+			s.to = s.record.End
+			return &s.record, nil
+		}
+	}
+}
+
+// Count is the number of records given so far.
+func (s *Scanner) Count() int64 { return s.count }
+
+// Span is the decoded bytes that the records given so far lie in.
+func (s *Scanner) Span() (from, to int64) { return s.from, s.to }
+
+// Close releases the decoder.
+func (s *Scanner) Close() { s.records.close() }
+
+var errNULInRecord = errors.New(`a record holds a NUL, which -z would make its end; if NUL ends this file's records, add --delimiter '\0'`)
+
+// render appends the present record as a split shows it. It is the one renderer.
+func (s *Scanner) render(dst []byte) ([]byte, error) {
+	start := len(dst)
+	switch s.file.opts.Key {
+	case "offset":
+		dst = append(strconv.AppendInt(dst, s.record.Offset, 10), '\t')
+	case "path":
+		dst = append(dst, s.keyPath...)
+	}
+	dst = s.records.appendText(dst, &s.record)
+	if s.end == "\x00" && bytes.IndexByte(dst[start:], 0) >= 0 {
+		return dst[:start], s.file.errorAt(s.record.Offset, errNULInRecord)
+	}
+	return append(dst, s.end...), nil
+}
+
+// renderBatch refills unread, and may leave a stream to follow it.
+func (s *Scanner) renderBatch() {
+	const batch = 128 << 10
+	s.rendered = s.rendered[:0]
+	for len(s.rendered) < batch && s.err == nil && s.stream == nil {
+		if _, s.err = s.Next(); s.err == nil {
+			s.rendered, s.err = s.render(s.rendered)
+			s.stream = s.record.Stream
+		}
+	}
+	s.unread = s.rendered
+}
+
+func (s *Scanner) Read(p []byte) (int, error) {
+	for len(s.unread) == 0 {
+		switch {
+		case s.stream != nil:
+			n, err := s.stream.Read(p)
+			if !errors.Is(err, io.EOF) {
+				return n, err
+			}
+			s.stream = nil
+		case s.err != nil:
+			return 0, s.err
+		default:
+			s.renderBatch()
+		}
+	}
+	n := copy(p, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+// WriteTo writes what Read would give, without its copy.
+func (s *Scanner) WriteTo(w io.Writer) (total int64, err error) {
+	for {
+		if len(s.unread) > 0 {
+			n, err := w.Write(s.unread)
+			s.unread = s.unread[n:]
+			if total += int64(n); err != nil {
+				return total, err
+			}
+		}
+		if s.stream != nil {
+			n, err := io.Copy(w, s.stream)
+			if total += n; err != nil {
+				return total, err
+			}
+			s.stream = nil
+		}
+		if s.err != nil {
+			return total, ignoreEOF(s.err)
+		}
+		s.renderBatch()
+	}
+}

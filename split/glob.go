@@ -1,0 +1,146 @@
+package split
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sync/errgroup"
+
+	"mrfs/store"
+)
+
+// listingsAtOnce hides a remote store's round trips.
+const listingsAtOnce = 16
+
+// A globber matches patterns a component at a time, so that it lists only the
+// directories that a wildcard stands in.
+type globber struct {
+	store    store.Store
+	listings sync.Map // directory → func() ([]store.Info, error)
+}
+
+func (g *globber) list(dir string) ([]store.Info, error) {
+	once, _ := g.listings.LoadOrStore(dir, sync.OnceValues(func() ([]store.Info, error) { return g.store.List(dir) }))
+	return once.(func() ([]store.Info, error))()
+}
+
+// stat gives nothing for a name that does not exist.
+func (g *globber) stat(loc string) ([]store.Info, error) {
+	info, err := g.store.Stat(loc)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return []store.Info{info}, nil
+}
+
+// statTyped is stat for a name as a user typed it.
+func (g *globber) statTyped(typed string) ([]store.Info, error) {
+	loc, err := g.store.Resolve(typed)
+	if err != nil {
+		return nil, OptionError{err}
+	}
+	return g.stat(loc)
+}
+
+// match returns what a pattern without braces matches, hidden names included.
+func (g *globber) match(pattern string) ([]store.Info, error) {
+	root, rest := store.Cut(pattern)
+	components := strings.SplitAfter(rest, "/")
+	for len(components) > 0 {
+		name, ok := literal(components[0])
+		if !ok {
+			break
+		}
+		root, components = root+name, components[1:]
+	}
+	matches, err := g.statTyped(root)
+	for _, component := range components {
+		if component = strings.TrimSuffix(component, "/"); component != "" && err == nil {
+			matches, err = forEach(matches, func(dir store.Info) ([]store.Info, error) { return g.step(dir, component) })
+		}
+	}
+	return matches, err
+}
+
+func (g *globber) step(dir store.Info, component string) ([]store.Info, error) {
+	if !dir.IsDir {
+		return nil, nil
+	}
+	if name, ok := literal(component); ok {
+		return g.stat(store.Join(dir.Path, name))
+	}
+	if component == "**" {
+		return g.tree(dir, nil, true)
+	}
+	entries, err := g.list(dir.Path)
+	var matches []store.Info
+	for _, entry := range entries {
+		if doublestar.MatchUnvalidated(component, path.Base(entry.Path)) {
+			matches = append(matches, entry)
+		}
+	}
+	return matches, err
+}
+
+// tree returns the visible files at and below root, or the directories instead.
+func (g *globber) tree(root store.Info, ancestors []store.Info, directories bool) ([]store.Info, error) {
+	var found []store.Info
+	if root.IsLink && slices.ContainsFunc(ancestors, root.SameFile) {
+		return nil, nil
+	}
+	if root.IsDir == directories {
+		found = append(found, root)
+	}
+	if !root.IsDir {
+		return found, nil
+	}
+	entries, err := g.visible(root.Path)
+	if err != nil {
+		return nil, err
+	}
+	ancestors = append(slices.Clip(ancestors), root)
+	below, err := forEach(entries, func(entry store.Info) ([]store.Info, error) { return g.tree(entry, ancestors, directories) })
+	return append(found, below...), err
+}
+
+func (g *globber) visible(dir string) ([]store.Info, error) {
+	entries, err := g.list(dir)
+	return slices.DeleteFunc(slices.Clone(entries), hidden), err
+}
+
+func hidden(info store.Info) bool { return store.Hidden(path.Base(info.Path)) }
+
+// forEach joins what expand gives for each entry, in order. Remote directories are
+// expanded in parallel.
+func forEach(entries []store.Info, expand func(store.Info) ([]store.Info, error)) ([]store.Info, error) {
+	results, errs := make([][]store.Info, len(entries)), make([]error, len(entries))
+	var group errgroup.Group
+	group.SetLimit(listingsAtOnce)
+	for i, entry := range entries {
+		work := func() error {
+			results[i], errs[i] = expand(entry)
+			return nil
+		}
+		if entry.IsDir && !store.IsLocal(entry.Path) {
+			group.Go(work)
+		} else {
+			_ = work()
+		}
+	}
+	_ = group.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return slices.Concat(results...), nil
+}

@@ -1,0 +1,168 @@
+package split
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mrfs/store"
+)
+
+// A lister finds an input's files by Hadoop's rules.
+type lister struct {
+	globber
+	in               Input
+	include, exclude *regexp.Regexp
+	warn             func(format string, args ...any)
+}
+
+func listFiles(st store.Store, in Input, warn func(string, ...any)) ([]store.Info, error) {
+	l := &lister{
+		globber: globber{store: st}, in: in, warn: warn,
+		include: regexp.MustCompile(in.Include), exclude: regexp.MustCompile(in.Exclude),
+	}
+	var files []store.Info
+	for _, p := range in.Paths {
+		some, err := l.path(p)
+		if errors.Is(err, fs.ErrPermission) {
+			err = fmt.Errorf("%w; get access to it, or leave it out of the glob", err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, some...)
+	}
+	if len(files) == 0 {
+		warn("input %s has no files, so it has no splits", in.Name)
+	}
+	if len(in.Paths) > 1 || strings.ContainsAny(in.Paths[0].Glob, ",{") {
+		l.warnOfRepeats(files)
+	}
+	return files, nil
+}
+
+func (l *lister) warnOfRepeats(files []store.Info) {
+	seen := make(map[string]bool, len(files))
+	for _, file := range files {
+		if seen[file.Path] {
+			l.warn("%s is matched twice, and is read twice, as in Hadoop", file.Path)
+			return
+		}
+		seen[file.Path] = true
+	}
+}
+
+func (l *lister) path(p Path) ([]store.Info, error) {
+	if p.MayBeLiteral && p.Glob != "" {
+		matches, err := l.statTyped(p.Glob)
+		if err != nil {
+			return nil, err
+		}
+		if len(matches) > 0 {
+			return l.files(p.Glob, matches, l.in.Recursive)
+		}
+	}
+	var files []store.Info
+	for _, glob := range cutList(p.Glob) {
+		some, err := l.glob(glob)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, some...)
+	}
+	return files, nil
+}
+
+func (l *lister) glob(glob string) ([]store.Info, error) {
+	if glob == "" {
+		return nil, OptionError{fmt.Errorf("input %s has an empty path; look for a stray comma or an unset variable", l.in.Name)}
+	}
+	parser := braceParser{rest: glob}
+	patterns, err := parser.sequence(false)
+	if err != nil {
+		return nil, OptionError{fmt.Errorf("bad glob %s: %w", glob, err)}
+	}
+	if parser.spaced {
+		l.warn("in %s, the space after a comma is part of the name, as in Hadoop", glob)
+	}
+	var matches []store.Info
+	for _, pattern := range patterns {
+		if pattern == "" {
+			continue
+		}
+		some, err := l.match(pattern)
+		if err != nil {
+			return nil, err
+		}
+		matches = append(matches, some...)
+	}
+	if !slices.ContainsFunc(patterns, crossesDirectories) {
+		return l.files(glob, sortedOnce(matches), l.in.Recursive)
+	}
+	// ** can match a directory and, again, what is in it.
+	files, err := l.files(glob, sortedOnce(matches), true)
+	return sortedOnce(files), err
+}
+
+func crossesDirectories(pattern string) bool { return strings.Contains("/"+pattern+"/", "/**/") }
+
+func sortedOnce(files []store.Info) []store.Info {
+	slices.SortFunc(files, func(a, b store.Info) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(files, func(a, b store.Info) bool { return a.Path == b.Path })
+}
+
+// files turns one glob's matches into the files that they stand for.
+func (l *lister) files(glob string, matches []store.Info, recursive bool) ([]store.Info, error) {
+	if len(matches) == 0 {
+		if _, plain := literal(glob); plain && !strings.Contains(glob, "{") {
+			return nil, fmt.Errorf("%s: no such file or directory; check the path", glob)
+		}
+		return nil, fmt.Errorf("%s matches nothing; check the glob", glob)
+	}
+	if matches = slices.DeleteFunc(matches, hidden); len(matches) == 0 {
+		return nil, fmt.Errorf("%s matches nothing but hidden names, which start with _ or . and are never input; rename or link them", glob)
+	}
+	files, err := forEach(matches, func(match store.Info) ([]store.Info, error) {
+		if recursive || !match.IsDir {
+			return l.tree(match, nil, false)
+		}
+		entries, err := l.visible(match.Path)
+		if err != nil {
+			return nil, err
+		}
+		return forEach(entries, l.entry)
+	})
+	if err != nil {
+		return nil, err
+	}
+	files = slices.DeleteFunc(files, func(f store.Info) bool {
+		return l.in.Include != "" && !l.include.MatchString(f.Path) || l.excluded(f.Path)
+	})
+	if i := slices.IndexFunc(files, func(f store.Info) bool { return f.Irregular }); i >= 0 {
+		return nil, fmt.Errorf("%s is a pipe, a device or a broken link, not a regular file; save the data to a file, or --exclude it", files[i].Path)
+	}
+	return files, nil
+}
+
+func (l *lister) excluded(loc string) bool { return l.in.Exclude != "" && l.exclude.MatchString(loc) }
+
+// entry is what one entry of a matched directory stands for, without recursive.
+func (l *lister) entry(entry store.Info) ([]store.Info, error) {
+	switch {
+	case !entry.IsDir:
+		return []store.Info{entry}, nil
+	case l.excluded(entry.Path), l.excluded(entry.Path + "/"):
+		return nil, nil
+	case slices.Contains([]string{"", "auto", "sequence"}, l.in.Reader.Format):
+		// A MapFile is a directory of two SequenceFiles.
+		data, _ := l.stat(store.Join(entry.Path, "data"))
+		index, _ := l.stat(store.Join(entry.Path, "index"))
+		if len(data) > 0 && !data[0].IsDir && (len(index) > 0 || l.in.Reader.Format == "sequence") {
+			return data, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is a directory inside an input directory; add --recursive, or end the glob in /*", entry.Path)
+}

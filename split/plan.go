@@ -1,0 +1,210 @@
+package split
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"mrfs/reader"
+	"mrfs/store"
+)
+
+// MaxSplits is the most splits that one input may have.
+const MaxSplits = 2_000_000
+
+// A Plan is the splits of a job's inputs.
+type Plan struct {
+	Inputs   []*InputPlan
+	Warnings []string
+}
+
+// An InputPlan is one input's files and splits.
+type InputPlan struct {
+	// Input has its format resolved.
+	Input
+	Files  []*File
+	Splits []Split
+	// Access is that of the first non-empty file.
+	Access reader.Access
+}
+
+// A File is an input file as the plan found it.
+type File struct {
+	store.Info
+	// Sample is a hash of the bytes at both ends, or 0 if none was taken.
+	Sample uint64
+	// Splittable files are cut by size; any other is one split.
+	Splittable bool
+}
+
+// A Split holds all that it takes to read it.
+type Split struct {
+	Input string
+	Index int
+	Name  string
+	// Parts are read in order. Only a combined split has several.
+	Parts  []Part
+	Reader *reader.Options
+}
+
+// A Part is a file's nominal range.
+type Part struct {
+	File *File
+	reader.Range
+}
+
+// Length is the sum of the parts' nominal lengths.
+func (s Split) Length() (n int64) {
+	for _, p := range s.Parts {
+		n += p.End - p.Start
+	}
+	return n
+}
+
+// StoredSize is the sum of the files' sizes.
+func (p *InputPlan) StoredSize() (n int64) {
+	for _, f := range p.Files {
+		n += f.Size
+	}
+	return n
+}
+
+// Splits returns the splits of all inputs, in order.
+func (p *Plan) Splits() []Split {
+	var all []Split
+	for _, in := range p.Inputs {
+		all = append(all, in.Splits...)
+	}
+	return all
+}
+
+// Paths returns the locations of all input files.
+func (p *Plan) Paths() []string {
+	var all []string
+	for _, in := range p.Inputs {
+		for _, f := range in.Files {
+			all = append(all, f.Path)
+		}
+	}
+	return all
+}
+
+// NewPlan lists the inputs and cuts them. Unless the option lines makes it count
+// records, it reads only the start of each input and a few samples.
+func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
+	plan := &Plan{}
+	warn := func(format string, args ...any) { plan.Warnings = append(plan.Warnings, fmt.Sprintf(format, args...)) }
+	for _, in := range inputs {
+		if len(in.Paths) == 0 {
+			return nil, OptionError{fmt.Errorf("input %s has no paths", in.Name)}
+		}
+		if err := in.Validate(); err != nil {
+			return nil, err
+		}
+		infos, err := listFiles(st, in, warn)
+		if err != nil {
+			return nil, err
+		}
+		p := &InputPlan{Input: in, Files: make([]*File, len(infos))}
+		for i, info := range infos {
+			p.Files[i] = &File{Info: info}
+		}
+		if err := p.detect(st); err != nil {
+			return nil, err
+		}
+		sampleRecent(st, p.Files)
+		if err := p.Cut(st); err != nil {
+			return nil, err
+		}
+		plan.Inputs = append(plan.Inputs, p)
+	}
+	return plan, nil
+}
+
+// detect learns the format, and what else the first non-empty file tells.
+func (p *InputPlan) detect(st store.Store) error {
+	first := &File{}
+	if len(p.Files) > 0 {
+		first = p.Files[max(slices.IndexFunc(p.Files, func(f *File) bool { return f.Size > 0 }), 0)]
+	}
+	src := newSource(st, first)
+	if first.Size > 0 {
+		if err := src.open(); err != nil {
+			return err
+		}
+		defer src.close()
+	}
+	var err error
+	if p.Reader, err = reader.Detect(src.forReader(nil), p.Reader); err != nil {
+		return err
+	}
+	if err := p.Validate(); err != nil {
+		return err
+	}
+	for _, f := range p.Files {
+		f.Splittable = p.Reader.Splittable(f.Path)
+	}
+	if first.Size == 0 {
+		return nil
+	}
+	first.Sample = src.sample
+	glance, err := reader.NewFile(src.forReader(nil), p.Reader).Glance()
+	p.Access, first.Splittable = glance.Access, first.Splittable && !glance.Transcoded
+	return err
+}
+
+// Cut replaces the splits with those that the input's options now give.
+func (p *InputPlan) Cut(st store.Store) error {
+	var groups [][]Part
+	var err error
+	switch {
+	case p.Reader.RecordsPerSplit() > 0:
+		groups, err = p.cutByRecords(st)
+	case p.Combine:
+		groups, err = p.combine()
+	default:
+		groups, err = p.cutBySize()
+	}
+	if err != nil {
+		return err
+	}
+	width := max(5, len(strconv.Itoa(len(groups)-1)))
+	p.Splits = make([]Split, len(groups))
+	for i, parts := range groups {
+		name := fmt.Sprintf("split-%0*d%s", width, i, p.Suffix)
+		p.Splits[i] = Split{Input: p.Name, Index: i, Name: name, Parts: parts, Reader: &p.Reader}
+	}
+	return nil
+}
+
+func (p *InputPlan) tooManySplits(fix string) error {
+	return fmt.Errorf("input %s would have more than %d splits; raise %s", p.Name, MaxSplits, fix)
+}
+
+func (p *InputPlan) cutByRecords(st store.Store) ([][]Part, error) {
+	var groups [][]Part
+	cut := func(f *File) error {
+		src := newSource(st, f)
+		if err := src.open(); err != nil {
+			return err
+		}
+		defer src.close()
+		f.Sample = src.sample
+		for r, err := range reader.NewFile(src.forReader(nil), p.Reader).Runs(p.Reader.RecordsPerSplit()) {
+			if err != nil {
+				return err
+			}
+			if len(groups) == MaxSplits {
+				return p.tooManySplits("--lines")
+			}
+			groups = append(groups, []Part{{f, r}})
+		}
+		return nil
+	}
+	for _, f := range p.Files {
+		if err := cut(f); err != nil {
+			return nil, err
+		}
+	}
+	return groups, nil
+}
