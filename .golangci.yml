@@ -35,7 +35,7 @@ linters:
             - { pkg: mrfs/split, desc: inputs and outputs do not know each other }
             - { pkg: mrfs/outputs, desc: inputs and outputs do not know each other }
         bottom:
-          files: ["**/reader/**", "**/store/**", "**/internal/codec/**", "**/internal/seqfile/**", "**/internal/rcfile/**", "!$test"]
+          files: ["**/reader/**", "**/store/**", "**/internal/codec/**", "**/internal/container/**", "**/internal/seqfile/**", "**/internal/rcfile/**", "!$test"]
           deny:
             - { pkg: mrfs/fsnode, desc: imports never point back }
             - { pkg: mrfs/split, desc: imports never point back }
