@@ -52,6 +52,7 @@ type File struct {
 
 	index  index
 	parked parkedWindows
+	warned sync.Once
 }
 
 // traits are what a text file's first record tells about the rest.

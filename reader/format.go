@@ -1,5 +1,10 @@
 package reader
 
+import (
+	"mrfs/internal/rcfile"
+	"mrfs/internal/seqfile"
+)
+
 // A format is one row of the table below; its code has a file of its own.
 type format struct {
 	name string
@@ -37,6 +42,8 @@ func init() {
 		{name: "csv", scan: scanFrames, text: true, verbatim: true},
 		{name: "fixed", scan: scanFrames, verbatim: true, bare: true},
 		{name: "whole", scan: scanWhole, verbatim: true, bare: true, oneRecord: true},
+		{name: "sequence", scan: scanSequence, validate: validateSequence, container: true, minSplit: seqfile.SyncInterval},
+		{name: "rcfile", scan: scanRCFile, container: true, minSplit: rcfile.SyncInterval},
 	}
 }
 

@@ -55,6 +55,9 @@ public class Generate {
       writer.append(row);
     }
     writer.close();
+    if (codec == BZip2Codec.class) {
+      return; // Hive's reader finds no rows in this file, though they are there.
+    }
 
     long size = fs.getFileStatus(path).getLen();
     long mark = firstMark(name);

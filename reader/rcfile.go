@@ -1,0 +1,49 @@
+package reader
+
+import "mrfs/internal/rcfile"
+
+// rows gives an RCFile's rows, each with its cells joined by TAB.
+type rows struct {
+	file    *File
+	reader  *rcfile.Reader
+	escapes bool
+	cells   [][]byte
+	joined  []byte
+}
+
+func scanRCFile(f *File, r Range) (records, error) {
+	reader, err := rcfile.NewReader(f.src.Data, f.src.Size, r.Start, r.End, f.opts.maxRecord())
+	if err != nil {
+		return nil, f.containerError(err)
+	}
+	return &rows{file: f, reader: reader, escapes: f.opts.escapesFields()}, nil
+}
+
+func (s *rows) next(rec *Record) error {
+	row, err := s.reader.Next()
+	if err != nil {
+		return s.file.containerError(err)
+	}
+	s.cells = row.Cells
+	s.joined = s.join(s.joined[:0], false)
+	*rec = Record{Value: s.joined, Offset: row.Start, Start: row.Start, End: row.End, Anchor: row.Anchor}
+	return nil
+}
+
+func (s *rows) join(dst []byte, escape bool) []byte {
+	for i, cell := range s.cells {
+		if i > 0 {
+			dst = append(dst, '\t')
+		}
+		if escape {
+			dst = appendEscaped(dst, cell, true)
+		} else {
+			dst = append(dst, cell...)
+		}
+	}
+	return dst
+}
+
+func (s *rows) appendText(dst []byte, _ *Record) []byte { return s.join(dst, s.escapes) }
+
+func (*rows) close() {}
