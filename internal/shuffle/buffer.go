@@ -7,30 +7,42 @@ import (
 
 // buffer holds records until they are sorted. One arena has the records growing
 // up from its start and an entry for each group growing down from its end, so no
-// mix of sizes wastes it; the gap is kept wide enough for a second copy of the entries.
+// mix of sizes wastes it; the gap is kept wide enough for drain to work in.
 //
-// A group is a chain of records with one sort key, in written order. Grouping is
-// only a saving: the sort is stable, so a key may have any number of groups.
+// A group is records with one sort key, of which only the first is sorted.
+// Grouping is only a saving: the sort is stable, so a key may have many groups.
 type buffer struct {
-	layout *layout
-	memory []byte
-	arena  []byte
-	used   int // bytes of records
-	groups int
-	table  groupTable
+	layout          *layout
+	memory, arena   []byte
+	used            int // bytes of records
+	records, groups int
+	table           groupTable
+	recent          [1 << recentBits]recentLine
 }
 
 // header precedes each record's data in the arena.
 type header struct {
 	keyLen, size uint32
-	count        uint32 // of identical lines in a row
-	next         uint32 // the group's next record, or 0
+	count        uint32 // of identical lines in a row, within the group
+	group        uint32
+}
+
+// incoming is a record on its way into the buffer.
+type incoming struct {
+	data   []byte
+	keyLen int
+	hash   uint32
+	recent *recentLine // to be told where the record went, if not nil
 }
 
 const (
 	headerSize = int(unsafe.Sizeof(header{}))
 	entrySize  = int(unsafe.Sizeof(entry{}))
 	arenaStart = 8 // offset 0 means none
+
+	// Waiting for memory is most of the cost. Records are taken in batches, and
+	// what a batch will need is read in one tight loop, so that the waits overlap.
+	batchSize = 64
 )
 
 func newBuffer(l *layout, share int) (*buffer, error) {
@@ -59,54 +71,86 @@ func (b *buffer) key(at uint32) []byte {
 	return b.arena[start : start+int(b.header(at).keyLen)]
 }
 
-// add stores a record, or reports that there is no room.
-func (b *buffer) add(data []byte, keyLen int) bool {
-	if b.used+headerSize+len(data)+8+2*entrySize*(b.groups+1) > len(b.arena) {
-		return false
-	}
-	key := data[:keyLen]
+func footprint(size int) int { return (headerSize + size + 3) &^ 3 }
+
+func (b *buffer) fits(data []byte) bool {
+	return b.used+footprint(len(data))+4*(b.records+1)+2*entrySize*(b.groups+1) <= len(b.arena)
+}
+
+// add stores records while there is room, and returns how many it stored.
+func (b *buffer) add(batch []incoming) int {
 	t := &b.table
 	if t.paused > 0 {
-		t.paused--
-		b.addGroup(key, b.store(data, keyLen))
-		return true
-	}
-	hash := t.hash(key)
-	for i := hash; ; i++ {
-		s := &t.slots[int(i)&(len(t.slots)-1)]
-		if s.last == 0 {
-			*s = slot{hash, b.store(data, keyLen)}
-			b.addGroup(key, s.last)
-			t.inserted()
-			return true
+		for i, r := range batch {
+			if !b.fits(r.data) {
+				return i
+			}
+			b.addGroup(r)
 		}
-		if s.hash != hash || string(b.key(s.last)) != string(key) {
+		t.paused -= len(batch)
+		return len(batch)
+	}
+
+	for i := range batch {
+		batch[i].hash = t.hash(batch[i].data[:batch[i].keyLen])
+	}
+	b.prefetchGroups(batch)
+	defer t.review()
+	for i := range batch {
+		r := &batch[i]
+		if !b.fits(r.data) {
+			return i
+		}
+		if at := b.addToGroup(r); r.recent != nil {
+			r.recent.record = at
+		}
+	}
+	return len(batch)
+}
+
+func (b *buffer) addToGroup(r *incoming) uint32 {
+	t := &b.table
+	for i := r.hash; ; i++ {
+		s := t.slot(i)
+		if s.last == 0 {
+			*s = slot{r.hash, b.addGroup(*r)}
+			t.filled++
+			t.misses++
+			return s.last
+		}
+		if s.hash != r.hash {
+			continue
+		}
+		switch last := b.header(s.last); {
+		case int(last.keyLen) != r.keyLen:
+			continue
+		case string(b.data(s.last)) == string(r.data) && last.count < math.MaxUint32:
+			last.count++
+		case string(b.key(s.last)) == string(r.data[:r.keyLen]):
+			s.last = b.store(*r, last.group)
+		default:
 			continue
 		}
 		t.hits++
-		last := b.header(s.last)
-		if last.count < math.MaxUint32 && string(b.data(s.last)[keyLen:]) == string(data[keyLen:]) {
-			last.count++
-		} else {
-			s.last = b.store(data, keyLen)
-			last.next = s.last
-		}
-		return true
+		return s.last
 	}
 }
 
-func (b *buffer) store(data []byte, keyLen int) uint32 {
+func (b *buffer) store(r incoming, group uint32) uint32 {
 	at := uint32(b.used)
-	*b.header(at) = header{keyLen: uint32(keyLen), size: uint32(len(data)), count: 1}
-	copy(b.arena[b.used+headerSize:], data)
-	b.used += (headerSize + len(data) + 3) &^ 3
+	*b.header(at) = header{keyLen: uint32(r.keyLen), size: uint32(len(r.data)), count: 1, group: group}
+	copy(b.arena[b.used+headerSize:], r.data)
+	b.used += footprint(len(r.data))
+	b.records++
 	return at
 }
 
-func (b *buffer) addGroup(key []byte, first uint32) {
+func (b *buffer) addGroup(r incoming) uint32 {
+	key, at := r.data[:r.keyLen], b.store(r, uint32(b.groups))
 	b.groups++
 	e := (*entry)(unsafe.Pointer(&b.arena[len(b.arena)-b.groups*entrySize]))
-	*e = entry{prefix: prefixOf(key), first: first, partition: b.layout.partition(key)}
+	*e = entry{prefix: prefixOf(key), first: at, partition: b.layout.partition(key)}
+	return at
 }
 
 // drain empties the buffer into out, in order, calling done after each partition.
@@ -125,50 +169,95 @@ func (b *buffer) drain(out sink, done func(partition int)) error {
 		sorted[ends[p]] = written[i]
 		ends[p]++
 	}
-
 	start := uint32(0)
-	for p, end := range ends {
-		if start == end {
-			continue
-		}
-		b.sort(sorted[start:end], written[start:end], 0)
-		if err := b.emit(sorted[start:end], out); err != nil {
-			return err
-		}
-		done(p)
+	for _, end := range ends {
+		b.sort(sorted[start:end], written, 0)
 		start = end
 	}
-	b.used, b.groups = arenaStart, 0
+
+	order := b.order(sorted, ends, view[uint32](b.arena[len(b.arena)-n*entrySize:])[:n])
+	start = 0
+	for p, end := range ends {
+		if start < end {
+			if err := b.emit(order[start:end], out); err != nil {
+				return err
+			}
+			done(p)
+		}
+		start = end
+	}
+	b.used, b.records, b.groups = arenaStart, 0, 0
 	b.table.reset()
+	for i := range b.recent {
+		b.recent[i].record = 0
+	}
 	return nil
 }
 
-func (b *buffer) emit(entries []entry, out sink) error {
-	for len(entries) > 0 {
-		batch := entries[:min(len(entries), 32)]
-		entries = entries[len(batch):]
-		b.prefetch(batch)
-		for _, e := range batch {
-			for at := e.first; at != 0; {
-				h := b.header(at)
-				if err := out.put(b.data(at), int(h.keyLen), uint64(h.count)); err != nil {
-					return err
-				}
-				at = h.next
-			}
+// order lists all records, given their groups in order and a word of scratch for
+// each. It changes the ends of the partitions from counting groups to records.
+func (b *buffer) order(sorted []entry, ends, next []uint32) []uint32 {
+	order := view[uint32](b.arena[b.used:])[:b.records]
+	if b.records == b.groups {
+		for i := range sorted {
+			order[i] = sorted[i].first
+		}
+		return order
+	}
+	clear(next)
+	for at := arenaStart; at < b.used; {
+		h := b.header(uint32(at))
+		next[h.group]++
+		at += footprint(int(h.size))
+	}
+	var start, total uint32
+	for p, end := range ends {
+		for _, e := range sorted[start:end] {
+			place := &next[b.header(e.first).group]
+			*place, total = total, total+*place
+		}
+		start, ends[p] = end, total
+	}
+	for at := arenaStart; at < b.used; {
+		h := b.header(uint32(at))
+		order[next[h.group]] = uint32(at)
+		next[h.group]++
+		at += footprint(int(h.size))
+	}
+	return order
+}
+
+func (b *buffer) emit(order []uint32, out sink) error {
+	for i, at := range order {
+		if i%batchSize == 0 {
+			b.prefetch(order[i:min(i+batchSize, len(order))], b.used/b.records)
+		}
+		h := b.header(at)
+		if err := out.put(b.data(at), int(h.keyLen), uint64(h.count)); err != nil {
+			return err
 		}
 	}
 	return out.flush()
 }
 
-// prefetch reads the start of each record, so that the cache misses overlap.
+// prefetch brings in the first size bytes (up to three cache lines) of some
+// records. The result, and not being inlined, keep the reads from being dropped.
 //
 //go:noinline
-func (b *buffer) prefetch(entries []entry) (sum byte) {
-	last := len(b.arena) - 1
-	for _, e := range entries {
-		at := int(e.first)
-		sum += b.arena[at] + b.arena[min(at+64, last)] + b.arena[min(at+112, last)]
+func (b *buffer) prefetch(records []uint32, size int) (sum byte) {
+	size = min(size, 128)
+	arena := b.arena
+	for _, at := range records {
+		end := min(int(at)+size, len(arena)) - 1
+		sum += arena[at] + arena[(int(at)+end)/2] + arena[end]
 	}
 	return sum
+}
+
+func (b *buffer) prefetchGroups(batch []incoming) {
+	var likely [batchSize]uint32
+	for i := range batch {
+		likely[i] = b.table.slot(batch[i].hash).last
+	}
+	b.prefetch(likely[:len(batch)], headerSize+16)
 }

@@ -30,7 +30,8 @@ type layout struct {
 	hadoop     *hadoopLayout // nil unless streaming
 	encoded    bool          // the sort key is not the start of the line
 
-	line, data []byte // scratch
+	made []byte // the records that are not just part of a line; their user empties it
+	line []byte // scratch
 }
 
 func newLayout(o Options) (*layout, error) {
@@ -85,7 +86,7 @@ func (l *layout) keyEnd(line []byte) int {
 	return end
 }
 
-// record turns a line into a record, valid until the next call.
+// record turns a line into a record, which lies in the line or in l.made.
 func (l *layout) record(line []byte) (data []byte, keyLen int) {
 	end := l.keyEnd(line)
 	key, value := line[:end], line[min(end+len(l.separator), len(line)):]
@@ -100,14 +101,15 @@ func (l *layout) record(line []byte) (data []byte, keyLen int) {
 			line = line[:end+1+i]
 		}
 	case l.hadoop != nil && !bytes.Equal(line[end:len(line)-len(value)], l.hadoop.reduceSeparator):
-		l.line = append(append(append(l.line[:0], key...), l.hadoop.reduceSeparator...), value...)
-		line = l.line
+		start := len(l.made)
+		l.made = append(append(append(l.made, key...), l.hadoop.reduceSeparator...), value...)
+		line = l.made[start:]
 	}
 	if !l.encoded {
 		return line, end
 	}
 
-	data = l.data[:0]
+	data = l.made
 	if l.hadoop != nil {
 		data = l.hadoop.appendSortKey(data, key)
 	}
@@ -129,10 +131,10 @@ func (l *layout) record(line []byte) (data []byte, keyLen int) {
 		p := l.partitionOfKey(key)
 		data = append(data, byte(p>>16), byte(p>>8), byte(p))
 	}
-	keyLen = len(data)
+	start, keyLen := len(l.made), len(data)-len(l.made)
 	data = append(data, line...)
-	l.data = data
-	return data, keyLen
+	l.made = data
+	return data[start:], keyLen
 }
 
 // body returns the line that a record holds.

@@ -20,6 +20,7 @@ type Mapper struct {
 	mu      sync.Mutex // Abort unmaps the buffer, and may come from any goroutine
 	layout  *layout
 	buffer  *buffer
+	batch   []incoming
 	pending []byte // an unfinished line
 	records int64
 	err     error
@@ -76,7 +77,7 @@ func newMapper(l *layout, memory int64) (*Mapper, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Mapper{layout: l, buffer: b}, nil
+	return &Mapper{layout: l, buffer: b, batch: make([]incoming, 0, batchSize)}, nil
 }
 
 // Write implements io.Writer.
@@ -142,23 +143,22 @@ func (m *Mapper) do(step func() error) error {
 }
 
 func (m *Mapper) write(p []byte) error {
-	for len(p) > 0 {
-		i := bytes.IndexByte(p, m.layout.terminator)
-		if i < 0 {
-			return m.hold(p)
+	if i := bytes.IndexByte(p, m.layout.terminator); i >= 0 && len(m.pending) > 0 {
+		if err := m.hold(p[:i]); err != nil {
+			return err
 		}
-		var err error
-		if len(m.pending) == 0 {
-			err = m.addLine(p[:i])
-		} else if err = m.hold(p[:i]); err == nil {
-			err = m.endRecord()
-		}
-		if err != nil {
+		if err := m.endRecord(); err != nil {
 			return err
 		}
 		p = p[i+1:]
+	} else if i < 0 {
+		return m.hold(p)
 	}
-	return nil
+	end := bytes.LastIndexByte(p, m.layout.terminator) + 1
+	if err := m.addLines(p[:end]); err != nil {
+		return err
+	}
+	return m.hold(p[end:])
 }
 
 func (m *Mapper) hold(part []byte) error {
@@ -174,40 +174,49 @@ func (m *Mapper) endRecord() error {
 		return nil
 	}
 	line := m.pending
-	m.pending = m.pending[:0]
-	return m.addLine(line)
+	line = append(line, m.layout.terminator)
+	m.pending = line[:0]
+	return m.addLines(line)
 }
 
-func (m *Mapper) addLine(line []byte) error {
-	if m.layout.hadoop == nil || m.layout.terminator != '\n' {
-		return m.add(line)
-	}
-	for part := range bytes.SplitSeq(bytes.TrimSuffix(line, []byte{'\r'}), []byte{'\r'}) {
-		if err := m.add(part); err != nil {
-			return err
+// addLines takes whole lines.
+func (m *Mapper) addLines(lines []byte) error {
+	for len(lines) > 0 {
+		repeats := 0
+		if m.layout.plain() {
+			m.batch, lines, repeats = m.buffer.scanPlain(m.batch[:0], lines)
+		} else {
+			m.batch, lines = m.layout.scan(m.batch[:0], lines)
+		}
+		m.records += int64(len(m.batch) + repeats)
+		for batch := m.batch; ; {
+			if batch = batch[m.buffer.add(batch):]; len(batch) == 0 {
+				break
+			}
+			var err error
+			if m.buffer.groups > 0 {
+				err = m.spill()
+			} else {
+				err, batch = m.spillAlone(batch[0]), batch[1:]
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (m *Mapper) add(line []byte) error {
-	m.records++
-	data, keyLen := m.layout.record(line)
-	if m.buffer.add(data, keyLen) {
-		return nil
-	}
-	if len(line) > MaxRecord || len(data) > maxBlock-maxRecordHead {
+// spillAlone makes a run of a record that is larger than the buffer.
+func (m *Mapper) spillAlone(r incoming) error {
+	if len(r.data) > maxBlock-maxRecordHead {
 		return errTooLong
 	}
-	if err := m.spill(); err != nil || m.buffer.add(data, keyLen) {
-		return err
-	}
-	// A record larger than the buffer is a run by itself.
 	return m.writeRun(func(out sink, done func(int)) error {
-		if err := out.put(data, keyLen, 1); err != nil {
+		if err := out.put(r.data, r.keyLen, 1); err != nil {
 			return err
 		}
-		defer done(int(m.layout.partition(data[:keyLen])))
+		defer done(int(m.layout.partition(r.data[:r.keyLen])))
 		return out.flush()
 	})
 }

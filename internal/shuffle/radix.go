@@ -15,7 +15,7 @@ type entry struct {
 
 const (
 	prefixLen    = 7
-	insertionMax = 32
+	insertionMax = 48
 )
 
 // prefixOf packs key's first seven bytes and then its length, up to 8. Prefixes

@@ -56,17 +56,18 @@ func (t *groupTable) reset() {
 	t.filled, t.hits, t.misses = 0, 0, 0
 }
 
-// inserted accounts for a slot that was just filled.
-func (t *groupTable) inserted() {
-	t.filled++
-	if t.misses++; t.misses == trialMisses {
+func (t *groupTable) slot(i uint32) *slot { return &t.slots[int(i)&(len(t.slots)-1)] }
+
+// review is called after each batch, to make room for the next.
+func (t *groupTable) review() {
+	if t.misses >= trialMisses {
 		if t.hits < trialMisses/4 {
 			t.reset()
 			t.paused = pauseLength
 		}
 		t.hits, t.misses = 0, 0
 	}
-	if t.filled > len(t.slots)/2 {
+	if t.filled > len(t.slots)/2-batchSize {
 		t.grow()
 	}
 }
@@ -79,15 +80,14 @@ func (t *groupTable) grow() {
 	}
 	t.slots = t.place(2 * len(old))
 	clear(t.slots)
-	mask := len(t.slots) - 1
 	for _, s := range old {
 		if s.last == 0 {
 			continue
 		}
-		i := int(s.hash) & mask
-		for t.slots[i].last != 0 {
-			i = (i + 1) & mask
+		i := s.hash
+		for t.slot(i).last != 0 {
+			i++
 		}
-		t.slots[i] = s
+		*t.slot(i) = s
 	}
 }
