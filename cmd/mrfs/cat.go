@@ -1,0 +1,35 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"mrfs/split"
+)
+
+func catCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cat JOB",
+		Short: "Print the splits in order, without a mount",
+		Long:  "Print the splits in order, without a mount. A repeated header is printed once.",
+		Example: `  mrfs cat 'logs/*.gz' | grep ERROR
+  mrfs cat big.csv --header repeat --split-size 64M --split 3
+  mrfs cat part-r-00000 --filter 'regex:user-.*'`,
+	}
+	index := cmd.Flags().Int("split", 0, "print only split `N` of the only input")
+	return readsInputs(cmd, func(plan *split.Plan, opener *split.Opener) error {
+		splits := plan.Splits()
+		if cmd.Flags().Changed("split") {
+			s, err := chosenSplit(plan, *index)
+			if err != nil {
+				return err
+			}
+			splits = []split.Split{s}
+		}
+		out := bufio.NewWriterSize(os.Stdout, 64<<10)
+		return cmp.Or(opener.Cat(out, splits), out.Flush())
+	})
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"mrfs/internal/job"
+	"mrfs/split"
+	"mrfs/store"
+)
+
+// stores serves every location that a job may name.
+var stores = store.Mux{"file": store.Local{}}
+
+// jobHelp ends the description of each command that takes a JOB.
+const jobHelp = `
+
+JOB is any mix of PATH arguments (files, directories or quoted globs), -i and -o,
+options, --set and a job file. Sizes take K, M, G and T.`
+
+// jobWithInputs builds a JOB whose PATHs are all of the arguments.
+func jobWithInputs(cmd *cobra.Command, flags *job.Flags) (*job.Job, error) {
+	j, err := flags.Job(stores, 0, cmd.Flags().NArg())
+	if err == nil && len(j.Inputs) == 0 {
+		err = job.Usagef("no input given; add a PATH or -i GLOB, or see %s --help", cmd.CommandPath())
+	}
+	return j, err
+}
+
+// makePlan plans a job and prints the warnings.
+func makePlan(j *job.Job) (*split.Plan, *split.Opener, error) {
+	plan, err := j.Plan(stores)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, message := range plan.Warnings {
+		warn(message)
+	}
+	return plan, split.NewOpener(stores, warn), nil
+}
+
+// readsInputs makes cmd take a JOB, and run with its plan.
+func readsInputs(cmd *cobra.Command, run func(*split.Plan, *split.Opener) error) *cobra.Command {
+	flags := job.Bind(cmd.Flags())
+	cmd.Long += jobHelp
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		j, err := jobWithInputs(cmd, flags)
+		if err != nil {
+			return err
+		}
+		plan, opener, err := makePlan(j)
+		if err != nil {
+			return err
+		}
+		return run(plan, opener)
+	}
+	return cmd
+}
+
+// chosenSplit is the split that --split names.
+func chosenSplit(plan *split.Plan, index int) (split.Split, error) {
+	if len(plan.Inputs) > 1 {
+		return split.Split{}, job.Usagef("--split needs a job with one input, and this has %d", len(plan.Inputs))
+	}
+	splits := plan.Inputs[0].Splits
+	if index < 0 || index >= len(splits) {
+		return split.Split{}, job.Usagef("there is no split %d: the plan has %d, numbered from 0", index, len(splits))
+	}
+	return splits[index], nil
+}

@@ -1,0 +1,181 @@
+package job
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"mrfs/internal/codec"
+	"mrfs/outputs"
+	"mrfs/reader"
+	"mrfs/split"
+)
+
+// A Group is the options that belong together in the help. A command takes the
+// groups that it has a use for; a job file may hold them all.
+type Group string
+
+// Inputs and Outputs hold the options that --set can give to one of them.
+const (
+	General Group = "Job"
+	Inputs  Group = "Input"
+	Outputs Group = "Output"
+	Mount   Group = "Mount"
+	Shuffle Group = "Shuffle"
+	Run     Group = "Run"
+)
+
+type option struct {
+	group      Group
+	key, short string
+	// help names the value in `backquotes`; a boolean has none.
+	help string
+	value
+	// fits is set for a format's own key.
+	fits *fit
+}
+
+// A target is what an option is set on: in for an input's, out for an output's.
+type target struct {
+	job *Job
+	in  *split.Input
+	out *outputs.Output
+}
+
+type fit struct {
+	formats string
+	test    func(reader.Options) bool
+}
+
+func only(formats ...string) *fit {
+	return &fit{"the format " + strings.Join(formats, " or "), func(o reader.Options) bool { return slices.Contains(formats, o.Format) }}
+}
+
+var (
+	anyText   = &fit{"text formats", reader.Options.IsText}
+	lineBased = only("text", "kv", "nline")
+	counted   = &fit{"nline, csv and records of several lines", func(o reader.Options) bool { return o.RecordsPerSplit() > 0 }}
+	codecs    = strings.Join(codec.Names(), ", ")
+)
+
+func optionIndex(key string) int {
+	return slices.IndexFunc(options, func(o option) bool { return o.key == key })
+}
+
+var options = []option{
+	{General, "null", "z", "end records with NUL instead of LF, for records of several lines",
+		flag(func(t target) *bool { return &t.job.NUL }), nil},
+	{General, "tmp", "", "keep caches, spools and spills in `DIR` (default $TMPDIR)",
+		text(func(t target) *string { return &t.job.Tmp }), nil},
+	{General, "cache-size", "", "bound decoded splits, and spools, to `SIZE` (default 4G)",
+		size(1, func(t target) *int64 { return &t.job.CacheSize }), nil},
+
+	{Inputs, "format", "", "`FORMAT`: auto (default), " + strings.Join(reader.Formats(), ", "),
+		text(func(t target) *string { return &t.in.Reader.Format }), nil},
+	{Inputs, "split-size", "", "set min-split and max-split to `SIZE`",
+		both(size(1, func(t target) *int64 { return &t.in.MinSplit }), size(1, func(t target) *int64 { return &t.in.MaxSplit })), nil},
+	{Inputs, "block-size", "", "the block's `SIZE` (default: the file's own on HDFS, else 128M)",
+		size(1, func(t target) *int64 { return &t.in.BlockSize }), nil},
+	{Inputs, "min-split", "", "cut no smaller than `SIZE`",
+		size(0, func(t target) *int64 { return &t.in.MinSplit }), nil},
+	{Inputs, "max-split", "", "cut no larger than `SIZE`",
+		size(1, func(t target) *int64 { return &t.in.MaxSplit }), nil},
+	{Inputs, "maps", "", "aim for `N` splits, by Hadoop's goal-size formula",
+		count(1, func(t target) *int64 { return &t.in.Maps }), nil},
+	{Inputs, "recursive", "", "descend into directories",
+		flag(func(t target) *bool { return &t.in.Recursive }), nil},
+	{Inputs, "include", "", "keep only files whose path matches `REGEX`",
+		text(func(t target) *string { return &t.in.Include }), nil},
+	{Inputs, "exclude", "", "drop files whose path matches `REGEX`",
+		text(func(t target) *string { return &t.in.Exclude }), nil},
+	{Inputs, "combine", "", "pack small files into splits of max-split",
+		flag(func(t target) *bool { return &t.in.Combine }), nil},
+	{Inputs, "codec", "", "`CODEC`, whatever the extension: none, " + codecs,
+		text(func(t target) *string { return &t.in.Reader.Codec }), nil},
+	{Inputs, "encoding", "", "the text's `ENCODING`, if not UTF-8: gbk, latin1, ...",
+		text(func(t target) *string { return &t.in.Reader.Encoding }), anyText},
+	{Inputs, "newline", "", "`MODE`: auto (default: by the first line), any (LF, CR and CRLF), lf",
+		text(func(t target) *string { return &t.in.Reader.Newline }), anyText},
+	{Inputs, "delimiter", "", "records end with `BYTES` (takes \\n \\r \\t \\0 \\\\ \\xNN)",
+		escaped(func(t target) *string { return &t.in.Reader.Delimiter }), &fit{lineBased.formats + " (CSV fields have a separator)", lineBased.test}},
+	{Inputs, "record-start", "", "a record starts at each line that matches `REGEX`",
+		text(func(t target) *string { return &t.in.Reader.RecordStart }), lineBased},
+	{Inputs, "record-lines", "", "a record is `N` lines",
+		count(1, func(t target) *int64 { return &t.in.Reader.RecordLines }), lineBased},
+	{Inputs, "header", "", "`MODE` for each file's first record: none (default), repeat, drop",
+		text(func(t target) *string { return &t.in.Reader.Header }), anyText},
+	{Inputs, "separator", "", "`BYTES` between key and value (kv), or between fields (csv)",
+		escaped(func(t target) *string { return &t.in.Reader.Separator }), only("kv", "csv")},
+	{Inputs, "lines", "", "put `N` records in each split",
+		count(1, func(t target) *int64 { return &t.in.Reader.Lines }), counted},
+	{Inputs, "record-size", "", "each record has `SIZE` bytes (fixed)",
+		size(1, func(t target) *int64 { return &t.in.Reader.RecordSize }), only("fixed")},
+	{Inputs, "filter", "", "keep records by key: `FILTER` is regex:RE, percent:N or md5:N (sequence)",
+		text(func(t target) *string { return &t.in.Reader.Filter }), only("sequence")},
+	{Inputs, "binary", "", "show keys and values as hex of their stored bytes (sequence)",
+		flag(func(t target) *bool { return &t.in.Reader.Binary }), only("sequence")},
+	{Inputs, "generic", "", "a GenericWritable's `TYPES`, as in int,text (sequence)",
+		text(func(t target) *string { return &t.in.Reader.Generic }), only("sequence")},
+	{Inputs, "key", "", "put `KEY` (offset or path) and a TAB before each record",
+		text(func(t target) *string { return &t.in.Reader.Key }), nil},
+	{Inputs, "suffix", "", "append `TEXT` to split names",
+		text(func(t target) *string { return &t.in.Suffix }), nil},
+	{Inputs, "max-record", "", "refuse a record longer than `SIZE` (default 256M)",
+		size(1, func(t target) *int64 { return &t.in.Reader.MaxRecord }), nil},
+	{Inputs, "map", "", "run: the mapper `CMD` (default: identity)",
+		value{set: func(t target, v string) error { t.job.Mappers[t.in.Name] = v; return nil }}, nil},
+
+	{Outputs, "out-format", "", "`FORMAT`: text (default), or sequence from key TAB value lines",
+		text(func(t target) *string { return &t.out.Format }), nil},
+	{Outputs, "out-types", "", "a SequenceFile's `TYPES` (default text,text)",
+		text(func(t target) *string { return &t.out.Types }), nil},
+	{Outputs, "compress", "", "`CODEC`: " + codecs,
+		text(func(t target) *string { return &t.out.Compress }), nil},
+	{Outputs, "route", "", "send each record to `PATH`, its first field filling {key}",
+		text(func(t target) *string { return &t.out.Route }), nil},
+	{Outputs, "route-by", "", "take the key from this CSV `COLUMN` (a number or a name)",
+		text(func(t target) *string { return &t.out.RouteBy }), nil},
+	{Outputs, "out-header", "", "put `LINE` atop each file; input for the input's header",
+		text(func(t target) *string { return &t.out.Header }), nil},
+	{Outputs, "if-exists", "", "`MODE` if DIR holds files: fail (default), append, replace",
+		text(func(t target) *string { return &t.out.IfExists }), nil},
+
+	{Mount, "atomic", "", "keep outputs out of sight until the commit",
+		flag(func(t target) *bool { return &t.job.Atomic }), nil},
+	{Mount, "allow-other", "", "let other users in, as far as permissions allow",
+		flag(func(t target) *bool { return &t.job.AllowOther }), nil},
+	{Mount, "exact-sizes", "", "decode splits for ls -l too, however large the input",
+		flag(func(t target) *bool { return &t.job.ExactSizes }), nil},
+
+	{Shuffle, "reduce", "", "the reducer `CMD`, or :count, :sum, :min, :max",
+		text(func(t target) *string { return &t.job.Shuffle.Reduce }), nil},
+	{Shuffle, "combiner", "", "the combiner `CMD`",
+		text(func(t target) *string { return &t.job.Shuffle.Combiner }), nil},
+	{Shuffle, "reducers", "", "shuffle into `N` partitions",
+		count(1, func(t target) *int { return &t.job.Shuffle.Reducers }), nil},
+	{Shuffle, "key-fields", "", "the key is the first `N` TAB-separated fields (default 1)",
+		count(1, func(t target) *int { return &t.job.Shuffle.KeyFields }), nil},
+	{Shuffle, "sort", "", "order by `SPEC`, as in 1,2n,3r (default: the key as bytes)",
+		text(func(t target) *string { return &t.job.Shuffle.Sort }), nil},
+	{Shuffle, "memory", "", "`SIZE` for the whole shuffle; the rest spills to --tmp (default 512M)",
+		size(1, func(t target) *int64 { return &t.job.Shuffle.Memory }), nil},
+
+	{Run, "jobs", "j", "run `N` tasks at once (default: the CPUs)",
+		count(1, func(t target) *int { return &t.job.Run.Jobs }), nil},
+	{Run, "retries", "", "try a failed task `N` more times (default 0; 3 on a cluster)",
+		count(0, func(t target) *int { return &t.job.Run.Retries }), nil},
+	{Run, "timeout", "", "fail an attempt after `DURATION`, as in 90s or 2h",
+		duration(func(t target) *time.Duration { return &t.job.Run.Timeout }), nil},
+	{Run, "resume", "", "go on with a failed job's plan and finished tasks",
+		flag(func(t target) *bool { return &t.job.Run.Resume }), nil},
+	{Run, "engine", "", "where tasks run: `ENGINE` is local (default), slurm or yarn",
+		text(func(t target) *string { return &t.job.Run.Engine }), nil},
+	{Run, "engine-arg", "", "pass `ARG` to the engine's submit command; repeatable",
+		list(func(t target) *[]string { return &t.job.Run.EngineArgs }), nil},
+	{Run, "file", "", "ship `PATH` with the tasks; repeatable",
+		list(func(t target) *[]string { return &t.job.Run.Files }), nil},
+	{Run, "dry-run", "", "print the plan and run nothing",
+		flag(func(t target) *bool { return &t.job.Run.DryRun }), nil},
+	{Run, "quiet", "q", "print no summary",
+		flag(func(t target) *bool { return &t.job.Run.Quiet }), nil},
+}
