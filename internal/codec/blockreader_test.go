@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -164,6 +165,17 @@ func TestRepetitiveText(t *testing.T) {
 				t.Errorf("%d bytes of %.8q: %v", size, unit, err)
 			}
 		}
+	}
+}
+
+// Hadoop 3.4.2's BZip2Codec wrote this file.
+func TestRandomizedBlock(t *testing.T) {
+	stored, err := os.ReadFile("testdata/randomized.bz2")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := readBlocks(stored, 0, 0); err != nil || string(joined(got)) != strings.Repeat("the same line again\n", 20_000) {
+		t.Error(len(joined(got)), err)
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 // megabytes, a cache miss a byte. So the list is cut at every pieceRows-th row,
 // and the pieces are followed several at a time, which overlaps the misses.
 const (
-	lanes     = 8
-	pieceRows = 1024
+	lanes     = 16
+	pieceRows = 512
 )
 
 // A piece is a stretch of the text, and the row at which the text goes on.

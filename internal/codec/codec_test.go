@@ -233,3 +233,16 @@ func snappyFramesOf(text []byte) []byte {
 	_ = w.Close()
 	return stored.Bytes()
 }
+
+// Routed outputs make a stream for each of very many small files.
+func BenchmarkSmallStream(b *testing.B) {
+	text := logText(100)
+	for _, c := range table {
+		b.Run(c.Name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				compress(b, c, text)
+			}
+		})
+	}
+}
