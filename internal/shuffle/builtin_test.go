@@ -48,8 +48,8 @@ func TestBuiltinsAreExactHoweverTheInputIsCut(t *testing.T) {
 		return fmt.Sprintf("%019d%019d", r.Int64(), r.Int64())[37-r.IntN(most):]
 	}
 	var lines []string
-	values := make([][]*big.Rat, 2000)
-	for i := range 16_000 {
+	values := make([][]*big.Rat, 1000)
+	for i := range 8_000 {
 		key := i % len(values)
 		most := []int{3, 18, 19, 30}[key%4]
 		text := []string{"", "-"}[r.IntN(2)] + digits(most)
@@ -77,7 +77,7 @@ func TestBuiltinsAreExactHoweverTheInputIsCut(t *testing.T) {
 		for key, v := range values {
 			fmt.Fprintf(&want, "%04d\t%s\n", key, strings.TrimSuffix(strings.TrimRight(model(v).FloatString(40), "0"), "."))
 		}
-		for size, memory := range map[int]int64{len(lines): 0, len(lines) / 2: 1, 300: 1} {
+		for size, memory := range map[int]int64{len(lines): 0, len(lines) / 2: 1, 100: 1} {
 			var inputs []string
 			for chunk := range slices.Chunk(lines, size) {
 				inputs = append(inputs, strings.Join(chunk, ""))

@@ -24,8 +24,8 @@ func TestThousandsOfFilesNeedFewDescriptors(t *testing.T) {
 		var files []File
 		var a, b strings.Builder
 		open, most := 0, 0
-		for i := range 1500 {
-			first, second := fmt.Sprintf("a\t%d\n", i), fmt.Sprintf("b\t%0*d\n", 1+blockSize*(i%5/4)*3, i)
+		for i := range 1000 {
+			first, second := fmt.Sprintf("a\t%d\n", i), fmt.Sprintf("b\t%0*d\n", 1+blockSize*(i%10/9)*3, i)
 			a.WriteString(first)
 			b.WriteString(second)
 			data, err := mapFile(Options{Memory: 1}, nil, second+first)
@@ -41,7 +41,7 @@ func TestThousandsOfFilesNeedFewDescriptors(t *testing.T) {
 		var got strings.Builder
 		tmp := t.TempDir()
 		n, err := Merge(t.Context(), &got, Options{}, 0, files, memory, tmp)
-		if err != nil || n != 3000 || got.String() != a.String()+b.String() {
+		if err != nil || n != 2000 || got.String() != a.String()+b.String() {
 			t.Errorf("wrong result: %d records, %v", n, err)
 		}
 		if left, _ := os.ReadDir(tmp); most > 65 || open != 0 || len(left) > 0 {

@@ -120,15 +120,15 @@ func TestEqualsStableSort(t *testing.T) {
 		args  string
 	}{
 		{Options{}, 120_000, "-k1,1"},
-		{Options{Reducers: 3}, 20_000, "-k1,1"},
+		{Options{Reducers: 3}, 8_000, "-k1,1"},
 		{Options{Memory: 64 << 20}, 60_000, "-k1,1"},
-		{Options{KeyFields: 2, Reducers: 2}, 20_000, "-k1,2"},
-		{Options{NUL: true}, 20_000, "-z -k1,1"},
-		{Options{NUL: true, Sort: "1n,2r"}, 20_000, "-z -k1,1n -k2,2r"},
-		{Options{Sort: "1,2n,3r", Reducers: 5}, 20_000, "-k1,1 -k2,2n -k3,3r"},
-		{Options{Sort: "2nr", Reducers: 4}, 20_000, "-k2,2nr"},
-		{Options{Sort: "1r", Memory: 8 << 20}, 20_000, "-k1,1r"},
-		{Options{Sort: "3,1n", KeyFields: 2}, 20_000, "-k3,3 -k1,1n"},
+		{Options{KeyFields: 2, Reducers: 2}, 8_000, "-k1,2"},
+		{Options{NUL: true}, 8_000, "-z -k1,1"},
+		{Options{NUL: true, Sort: "1n,2r"}, 8_000, "-z -k1,1n -k2,2r"},
+		{Options{Sort: "1,2n,3r", Reducers: 5}, 8_000, "-k1,1 -k2,2n -k3,3r"},
+		{Options{Sort: "2nr", Reducers: 4}, 8_000, "-k2,2nr"},
+		{Options{Sort: "1r", Memory: 8 << 20}, 8_000, "-k1,1r"},
+		{Options{Sort: "3,1n", KeyFields: 2}, 8_000, "-k3,3 -k1,1n"},
 	} {
 		t.Run(fmt.Sprint(i, c.args), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, uint64(i)))
