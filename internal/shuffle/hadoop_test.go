@@ -1,7 +1,13 @@
 package shuffle
 
 import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
 	"io"
+	"math"
+	"os"
 	"strings"
 	"testing"
 )
@@ -25,34 +31,6 @@ func TestStreamingLinesAndOrder(t *testing.T) {
 	} {
 		if got := shuffle(t, Options{KeyFields: c.keyFields, Streaming: &c.Streaming}, c.in)[0]; got != c.want {
 			t.Errorf("%+v of %q = %q, want %q", c.Streaming, c.in, got, c.want)
-		}
-	}
-}
-
-func TestKeyFieldHash(t *testing.T) {
-	for _, c := range []struct {
-		options, key string
-		want         int32
-	}{
-		{"", "hello", 99162322},
-		{"", "é😀", (0xe9*31+0xd83d)*31 + 0xde00},
-		{"", "\xe4\xb8a", 0xfffd*31 + 'a'},
-		{"-k1,1", "é.x", -61*31 - 87},
-		{"-k2,2", "a.hello.c", 99162322},
-		{"-k1,2", "a.b.c", ('a'*31+'.')*31 + 'b'},
-		{"-k3 -k1,1", "a.b.c", 'c'*31 + 'a'},
-		{"-k1.2,1.3", "abcd", 'b'*31 + 'c'},
-		{"-k1.2,1.3", "ab.d", 'b'*31 + '.'}, // characters run on into the next field
-		{"-k2,2", "a", 0},
-		{"-k2,2", "a..c", 0},
-		{"-k2,9", "a.b", 'b'},
-	} {
-		h, err := newHadoopLayout(&Streaming{KeyPartitioner: true, KeySeparator: ".", PartitionOptions: c.options})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := h.hash([]byte(c.key)); got != c.want {
-			t.Errorf("%q of %q = %d, want %d", c.options, c.key, got, c.want)
 		}
 	}
 }
@@ -85,6 +63,34 @@ func TestAggregate(t *testing.T) {
 	} {
 		if _, err := tryShuffle(t, o, nil, in); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", in, err, want)
+		}
+	}
+}
+
+func TestKeyFieldsAreHadoops(t *testing.T) {
+	table, err := os.ReadFile("testdata/keyfields.tsv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for row := range strings.Lines(string(table)) {
+		f := strings.Split(strings.TrimSuffix(row, "\n"), "\t")
+		l, err := newLayout(Options{Streaming: &Streaming{KeyPartitioner: true, KeySeparator: f[1], PartitionOptions: f[0], CompareOptions: f[0]}})
+		a, errA := hex.DecodeString(f[2])
+		b, errB := hex.DecodeString(f[3])
+		if err := errors.Join(err, errA, errB); err != nil {
+			t.Fatal(err)
+		}
+		x, xLen := l.record(a)
+		y, yLen := l.record(b)
+		got := fmt.Sprint(bytes.Compare(x[:xLen], y[:yLen]))
+		// Hadoop orders equal numbers by what happens to lie around them.
+		equalNumbers := got == "0" && strings.Contains(f[0], "n")
+		if got != f[5] && f[5] != "?" && !equalNumbers {
+			t.Errorf("%q: %q against %q = %s, want %s", f[0], a, b, got, f[5])
+		}
+		l.partitions = math.MaxInt32
+		if got := fmt.Sprint(l.partitionOfKey(a)); got != f[4] {
+			t.Errorf("%q: %q is in partition %s, want %s", f[0], a, got, f[4])
 		}
 	}
 }
