@@ -218,6 +218,9 @@ func (f *File) readHeader() error {
 
 // errorAt gives an error the form that all of this package's errors have.
 func (f *File) errorAt(offset int64, cause error) error {
+	if errors.As(cause, new(*codec.Error)) {
+		return fmt.Errorf("%s: %w", f.src.Name, cause) // it gives the stored offset
+	}
 	where := "offset"
 	if f.codec != nil || f.transcode {
 		where = "decoded offset"

@@ -114,7 +114,9 @@ func (s *Scanner) renderBatch() {
 	const batch = 128 << 10
 	s.rendered = s.rendered[:0]
 	for len(s.rendered) < batch && s.err == nil && s.stream == nil {
-		if _, s.err = s.Next(); s.err == nil {
+		if lines := s.takeLines(); lines != nil {
+			s.rendered = append(s.rendered, lines...)
+		} else if _, s.err = s.Next(); s.err == nil {
 			s.rendered, s.err = s.render(s.rendered)
 			s.stream = s.record.Stream
 		}
