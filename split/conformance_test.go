@@ -45,7 +45,7 @@ func readSplits(t *testing.T, in split.Input) ([]conformance.Split, error) {
 }
 
 // readEveryWay holds each shortcut equal to the renderer.
-func readEveryWay(t interface{ Fatalf(string, ...any) }, opener *split.Opener, s split.Split) ([]byte, error) {
+func readEveryWay(t fataler, opener *split.Opener, s split.Split) ([]byte, error) {
 	stream, err := opener.Open(s)
 	if err != nil {
 		return nil, err

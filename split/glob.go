@@ -79,7 +79,7 @@ func (g *globber) step(dir store.Info, component string) ([]store.Info, error) {
 		return g.stat(store.Join(dir.Path, name))
 	}
 	if component == "**" {
-		return g.tree(dir, nil, true)
+		return g.tree(dir, nil, walk{directories: true})
 	}
 	entries, err := g.list(dir.Path)
 	var matches []store.Info
@@ -91,13 +91,20 @@ func (g *globber) step(dir store.Info, component string) ([]store.Info, error) {
 	return matches, err
 }
 
-// tree returns the visible files at and below root, or the directories instead.
-func (g *globber) tree(root store.Info, ancestors []store.Info, directories bool) ([]store.Info, error) {
+type walk struct {
+	// directories are found instead of files.
+	directories bool
+	// followLinks enters linked directories, as Hadoop does and ** does not.
+	followLinks bool
+}
+
+// tree returns what is visible at and below root.
+func (g *globber) tree(root store.Info, ancestors []store.Info, how walk) ([]store.Info, error) {
 	var found []store.Info
-	if root.IsLink && slices.ContainsFunc(ancestors, root.SameFile) {
+	if root.IsLink && root.IsDir && len(ancestors) > 0 && (!how.followLinks || slices.ContainsFunc(ancestors, root.SameFile)) {
 		return nil, nil
 	}
-	if root.IsDir == directories {
+	if root.IsDir == how.directories {
 		found = append(found, root)
 	}
 	if !root.IsDir {
@@ -108,7 +115,7 @@ func (g *globber) tree(root store.Info, ancestors []store.Info, directories bool
 		return nil, err
 	}
 	ancestors = append(slices.Clip(ancestors), root)
-	below, err := forEach(entries, func(entry store.Info) ([]store.Info, error) { return g.tree(entry, ancestors, directories) })
+	below, err := forEach(entries, func(entry store.Info) ([]store.Info, error) { return g.tree(entry, ancestors, how) })
 	return append(found, below...), err
 }
 

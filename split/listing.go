@@ -62,7 +62,7 @@ func (l *lister) path(p Path) ([]store.Info, error) {
 			return nil, err
 		}
 		if len(matches) > 0 {
-			return l.files(p.Glob, matches, l.in.Recursive)
+			return l.files(p.Glob, matches, false)
 		}
 	}
 	var files []store.Info
@@ -100,7 +100,7 @@ func (l *lister) glob(glob string) ([]store.Info, error) {
 		matches = append(matches, some...)
 	}
 	if !slices.ContainsFunc(patterns, crossesDirectories) {
-		return l.files(glob, sortedOnce(matches), l.in.Recursive)
+		return l.files(glob, sortedOnce(matches), false)
 	}
 	// ** can match a directory and, again, what is in it.
 	files, err := l.files(glob, sortedOnce(matches), true)
@@ -115,7 +115,7 @@ func sortedOnce(files []store.Info) []store.Info {
 }
 
 // files turns one glob's matches into the files that they stand for.
-func (l *lister) files(glob string, matches []store.Info, recursive bool) ([]store.Info, error) {
+func (l *lister) files(glob string, matches []store.Info, crossing bool) ([]store.Info, error) {
 	if len(matches) == 0 {
 		if _, plain := literal(glob); plain && !strings.Contains(glob, "{") {
 			return nil, fmt.Errorf("%s: no such file or directory; check the path", glob)
@@ -126,8 +126,8 @@ func (l *lister) files(glob string, matches []store.Info, recursive bool) ([]sto
 		return nil, fmt.Errorf("%s matches nothing but hidden names, which start with _ or . and are never input; rename or link them", glob)
 	}
 	files, err := forEach(matches, func(match store.Info) ([]store.Info, error) {
-		if recursive || !match.IsDir {
-			return l.tree(match, nil, false)
+		if l.in.Recursive || crossing || !match.IsDir {
+			return l.tree(match, nil, walk{followLinks: !crossing})
 		}
 		entries, err := l.visible(match.Path)
 		if err != nil {
