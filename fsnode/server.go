@@ -23,6 +23,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"mrfs/outputs"
 	"mrfs/split"
 )
 
@@ -30,6 +31,8 @@ import (
 type Config struct {
 	Plan   *split.Plan
 	Opener *split.Opener
+	// Outputs may be nil. The caller commits it.
+	Outputs *outputs.Job
 	// Decoded splits wait in a cache of CacheSize bytes in the directory Tmp.
 	Tmp       string
 	CacheSize int64

@@ -52,7 +52,7 @@ func (m model) lines(data string) (lines []modelRecord, firstEnd string, ok bool
 		case quoted:
 			quoted = data[i] != '"'
 		case m.Format == "csv" && data[i] == '"':
-			quoted = i == start || strings.Contains(",;\t|", data[i-1:i])
+			quoted = i == start || strings.ContainsAny(data[i-1:i], ",;\t|")
 		case n > 0:
 			if lines = append(lines, modelRecord{offset, data[start:i]}); len(lines) == 1 {
 				firstEnd = data[i : i+n]

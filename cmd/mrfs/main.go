@@ -40,8 +40,13 @@ whole records, and commits what you write to its outputs. Any Unix tool is a map
 	})
 	groupFlagsInHelp(root)
 	root.AddCommand(
+		mountCommand(),
+		unmountCommand(),
+		syncCommand(),
+		execCommand(),
 		splitsCommand(),
 		catCommand(),
+		serveMountCommand(),
 	)
 	return root
 }

@@ -50,7 +50,7 @@ func readChunk(r io.Reader, buf []byte) (n int, err error) {
 		more, err = r.Read(buf[n:])
 		n += more
 	}
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+	if err == io.EOF { // a wrapped EOF is a failure
 		err = nil
 	}
 	return n, err

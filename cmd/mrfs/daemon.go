@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"mrfs/internal/job"
+)
+
+var endingSignals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+
+// A serveOrder is what a server is started with.
+type serveOrder struct {
+	Dir string
+	Job *job.Job
+	// Private ends the mount, and removes Dir, when whoever started it ends.
+	Private bool
+}
+
+// readyFD is where a server says that it is mounted.
+const readyFD = 3
+
+// startServer runs mrfs again in a session of its own, and returns once that has
+// mounted. Until then the server shares our stderr. Its stdin is a lifeline: it
+// reads its order there, and sees there that we have ended.
+func startServer(order serveOrder) (lifeline io.Closer, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	ready, readyEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer ready.Close()
+	cmd := exec.Command(self, "serve-mount", "--", order.Dir)
+	cmd.Stderr, cmd.ExtraFiles = os.Stderr, []*os.File{readyEnd}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	err = cmd.Start()
+	_ = readyEnd.Close()
+	if err != nil {
+		return nil, err
+	}
+	if gob.NewEncoder(stdin).Encode(order) == nil {
+		if n, _ := ready.Read(make([]byte, 1)); n == 1 {
+			return stdin, nil
+		}
+	}
+	if err = cmd.Wait(); cmd.ProcessState.ExitCode() > 0 {
+		return nil, exitStatus(cmd.ProcessState.ExitCode())
+	}
+	return nil, fmt.Errorf("the server ended before it mounted: %w", err)
+}
+
+// serveMountCommand is the other end of startServer.
+func serveMountCommand() *cobra.Command {
+	return &cobra.Command{Use: "serve-mount", Hidden: true, RunE: func(*cobra.Command, []string) error {
+		syscall.CloseOnExec(readyFD)
+		closeInherited()
+		var order serveOrder
+		if err := gob.NewDecoder(os.Stdin).Decode(&order); err != nil {
+			return job.Usagef("serve-mount is for mrfs itself; use mrfs mount")
+		}
+		if order.Private {
+			defer os.Remove(order.Dir)
+		}
+		ctx, end := signal.NotifyContext(context.Background(), endingSignals...)
+		defer end()
+		var independent atomic.Bool
+		go func() {
+			if _, _ = io.Copy(io.Discard, os.Stdin); !independent.Load() {
+				end()
+			}
+		}()
+		return serve(ctx, order, nil, func() {
+			independent.Store(!order.Private)
+			// Whoever reads our stderr would otherwise wait for us to end.
+			_ = unix.Dup3(int(os.Stdout.Fd()), int(os.Stderr.Fd()), 0)
+			_, _ = unix.Write(readyFD, []byte{1})
+		})
+	}}
+}
+
+// closeInherited keeps a script's lock or pipe from living on in the server.
+// All that Go opens is marked close-on-exec.
+func closeInherited() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > readyFD && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
+	}
+}
+
+func serveInForeground(order serveOrder) error {
+	ctx, stop := signal.NotifyContext(context.Background(), endingSignals...)
+	defer stop()
+	return serve(ctx, order, say, func() {})
+}

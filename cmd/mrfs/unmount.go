@@ -1,0 +1,36 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"mrfs/internal/job"
+	"mrfs/internal/mountctl"
+)
+
+func unmountCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "unmount MNT",
+		Short: "Commit the outputs and unmount",
+		Long: `Commit the outputs and unmount. It waits up to 10 s for files that are being
+written, and leaves a mount that is still in use as it was. It exits 0 only if it
+committed or was told to abort. A dead mount is cleared, with exit status 1.`,
+		Example: `  mrfs unmount mnt
+  mrfs unmount --abort mnt`,
+		Args: oneMount,
+	}
+	abort := cmd.Flags().Bool("abort", false, "remove what this mount wrote instead")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if *abort {
+			return mountctl.AbortMount(args[0])
+		}
+		return mountctl.CommitMount(args[0], false)
+	}
+	return cmd
+}
+
+func oneMount(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 || args[0] == "" {
+		return job.Usagef("give one mount, as in %s mnt", cmd.CommandPath())
+	}
+	return nil
+}
