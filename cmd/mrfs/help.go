@@ -15,12 +15,12 @@ const helpWidth = 100
 // groupFlagsInHelp lists flags by group, in the option table's order.
 func groupFlagsInHelp(root *cobra.Command) {
 	cobra.EnableCommandSorting = false
-	cobra.AddTemplateFunc("groupedFlags", groupedFlags)
+	cobra.AddTemplateFunc("groupedFlags", func(cmd *cobra.Command) string { return groupedFlags(cmd, helpWidth) })
 	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(),
 		"Flags:\n{{.LocalFlags.FlagUsages", "{{groupedFlags .", 1))
 }
 
-func groupedFlags(cmd *cobra.Command) string {
+func groupedFlags(cmd *cobra.Command, width int) string {
 	var titles []string
 	groups := map[string]*pflag.FlagSet{}
 	cmd.Flags().SortFlags = false
@@ -36,7 +36,7 @@ func groupedFlags(cmd *cobra.Command) string {
 	})
 	var out strings.Builder
 	for _, title := range titles {
-		fmt.Fprintf(&out, "%s:\n%s\n", title, groups[title].FlagUsagesWrapped(helpWidth))
+		fmt.Fprintf(&out, "%s:\n%s\n", title, groups[title].FlagUsagesWrapped(width))
 	}
 	return out.String()
 }

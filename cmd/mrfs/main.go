@@ -27,6 +27,7 @@ whole records, and commits what you write to its outputs. Any Unix tool is a map
   mrfs unmount mnt
 
   mrfs run 'books/*.gz' --map 'tr -cs A-Za-z "\n"' --reduce :count -o counts`,
+		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Args:          unknownCommand,
@@ -38,6 +39,7 @@ whole records, and commits what you write to its outputs. Any Unix tool is a map
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return job.Usagef("%w; see %s --help", err, cmd.CommandPath())
 	})
+	root.SetVersionTemplate("mrfs {{.Version}}\n")
 	groupFlagsInHelp(root)
 	root.AddCommand(
 		mountCommand(),
@@ -46,6 +48,8 @@ whole records, and commits what you write to its outputs. Any Unix tool is a map
 		execCommand(),
 		splitsCommand(),
 		catCommand(),
+		versionCommand(),
+		manCommand(),
 		serveMountCommand(),
 	)
 	return root
