@@ -1,0 +1,70 @@
+package hdfs
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+)
+
+// dialer connects with a time limit on every step, since the library has none.
+func dialer(idle time.Duration) func(ctx context.Context, network, address string) (net.Conn, error) {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		raw, err := (&net.Dialer{Timeout: idle / 2}).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		c := &conn{Conn: raw, address: address, idle: idle}
+		// Headers then take one system call, and data passes the buffer by.
+		c.buffered = bufio.NewReaderSize(readerFunc(c.read), 1024)
+		return c, nil
+	}
+}
+
+// A conn fails when its peer falls silent or hangs up, and says which peer.
+type conn struct {
+	net.Conn
+	address  string
+	idle     time.Duration
+	buffered *bufio.Reader
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func (c *conn) Read(p []byte) (int, error) { return c.buffered.Read(p) }
+
+func (c *conn) read(p []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(c.idle))
+	n, err := c.Conn.Read(p)
+	return n, c.broken(err)
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(c.idle))
+	n, err := c.Conn.Write(p)
+	return n, c.broken(err)
+}
+
+// SetDeadline keeps the library from clearing the deadlines.
+func (*conn) SetDeadline(time.Time) error { return nil }
+
+// broken closes a failed connection, which the library would leak. It never
+// returns io.EOF, which the library would take for the end of a block.
+func (c *conn) broken(err error) error {
+	if err == nil {
+		return nil
+	}
+	_ = c.Close()
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		return fmt.Errorf("%s was silent for %v", c.address, c.idle)
+	}
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s closed the connection", c.address)
+	}
+	return err
+}
