@@ -6,10 +6,11 @@ import (
 	"mrfs/internal/job"
 	"mrfs/split"
 	"mrfs/store"
+	"mrfs/store/hdfs"
 )
 
 // stores serves every location that a job may name.
-var stores = store.Mux{"file": store.Local{}}
+var stores = store.Mux{"file": store.Local{}, "hdfs": hdfs.New()}
 
 // jobHelp ends the description of each command that takes a JOB.
 const jobHelp = `

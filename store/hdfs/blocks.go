@@ -35,7 +35,7 @@ func locate(c *client, name string) (*blockMap, error) {
 	if m.info.IsDir() {
 		return nil, final{syscall.EISDIR}
 	}
-	if err := checkReplicated(m.info, "copy the file to a replicated directory with hadoop distcp"); err != nil {
+	if err := checkReplicated(m.info, fixStripedInput); err != nil {
 		return nil, err
 	}
 	return m, m.fetchLocations(r)

@@ -60,22 +60,33 @@ func checkName(name string) error {
 
 // checkReplicated refuses striped files, which the library would read and write as garbage.
 func checkReplicated(info fs.FileInfo, fix string) error {
-	if policy := status(info).GetEcPolicy(); policy != nil {
-		return final{because(errors.ErrUnsupported, "erasure coding (%s) is not supported; %s", policy.GetName(), fix)}
+	if status(info).GetEcPolicy() != nil {
+		return final{striped(fix)}
 	}
 	return nil
 }
 
+func striped(fix string) error {
+	return because(errors.ErrUnsupported, "erasure coding is not supported; %s", fix)
+}
+
+const (
+	fixStripedInput  = "copy the file to a replicated directory with hadoop distcp"
+	fixStripedOutput = "write to a replicated directory, or see hdfs ec -setPolicy -replicate"
+)
+
 var javaPrefix = regexp.MustCompile(`^([a-z0-9]+\.)+\w+Exception: `)
 
-// exception returns the short class name and first line of an exception from the NameNode.
+// exception returns the short class name of an exception from the NameNode, and its message on one line.
 func exception(err error) (class, message string) {
 	remote, ok := errors.AsType[remoteError](err)
 	if !ok {
 		return "", ""
 	}
-	message, _, _ = strings.Cut(remote.Message(), "\n")
-	return strings.TrimPrefix(path.Ext("."+remote.Exception()), "."), javaPrefix.ReplaceAllString(message, "")
+	class = remote.Exception()
+	message, _, _ = strings.Cut(remote.Message(), "\n\tat ")
+	message = strings.Join(strings.Fields(message), " ")
+	return class[strings.LastIndexAny(class, ".$")+1:], javaPrefix.ReplaceAllString(message, "")
 }
 
 // isVerdict reports whether err is an answer about the request itself.
@@ -143,6 +154,8 @@ func (cl *cluster) cause(loc string, err error) error {
 	}
 	class, message := exception(err)
 	switch {
+	case class == "AccessControlException" && !strings.Contains(message, noSimpleLogin):
+		return cl.explainDenial(loc)
 	case class != "":
 		return explainException(class, message)
 	case errors.Is(err, fs.ErrNotExist):
@@ -181,16 +194,18 @@ func (cl *cluster) namenodes() string {
 	return cl.authority
 }
 
+const noSimpleLogin = "SIMPLE authentication is not enabled"
+
 func explainException(class, message string) error {
 	switch {
 	case class == "SafeModeException" || strings.Contains(message, "safe mode"):
 		return because(syscall.EROFS, "the NameNode is in safe mode; wait for it to leave, or see hdfs dfsadmin -safemode get")
 	case strings.Contains(class, "Quota"):
 		return because(syscall.EDQUOT, "over quota (%s); remove files, or see hadoop fs -count -q", message)
-	case strings.Contains(message, "SIMPLE authentication is not enabled"):
+	case strings.Contains(message, noSimpleLogin):
 		return because(fs.ErrPermission, "the cluster requires Kerberos; set HADOOP_CONF_DIR to its configuration, and run kinit")
-	case class == "AccessControlException":
-		return because(fs.ErrPermission, "%s", message)
+	case strings.Contains(message, "erasure coding policy"):
+		return striped(fixStripedOutput)
 	case class == "ParentNotDirectoryException":
 		return syscall.ENOTDIR
 	case class == "FileNotFoundException":
@@ -204,8 +219,8 @@ func explainException(class, message string) error {
 // explainDenial tells a real refusal from a path that leads through a file,
 // which the NameNode reports in the same way.
 func (cl *cluster) explainDenial(loc string) error {
-	c := cl.links[0].client.Load()
-	if c == nil {
+	c, err := cl.clientOf(&cl.links[0])
+	if err != nil {
 		return syscall.EACCES
 	}
 	_, name := store.Cut(loc)

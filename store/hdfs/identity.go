@@ -85,7 +85,7 @@ func loadTickets() (cache *credentials.CCache, err error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("no Kerberos ticket in %s; run kinit", file)
 	case err != nil:
-		return nil, fmt.Errorf("reading the Kerberos ticket cache %s: %w", file, err)
+		return nil, fmt.Errorf("%s is no Kerberos ticket cache of yours (%w); run kinit", file, err)
 	case !slices.ContainsFunc(cache.GetEntries(), func(c *credentials.Credential) bool { return time.Now().Before(c.EndTime) }):
 		return nil, fmt.Errorf("the Kerberos ticket in %s has expired; run kinit", file)
 	}

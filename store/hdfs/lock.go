@@ -40,7 +40,7 @@ func (s *Store) Lock(loc string) (store.Lock, error) {
 		if l.info, err = c.Stat(name); err != nil {
 			return err
 		}
-		if err = checkReplicated(l.info, "write to a replicated directory, or see hdfs ec -setPolicy -replicate"); err != nil {
+		if err = checkReplicated(l.info, fixStripedOutput); err != nil {
 			_ = c.Remove(name)
 		}
 		return err

@@ -64,7 +64,7 @@ func (w *writer) create(c *client) (err error) {
 	if w.info, err = c.Stat(w.name); err != nil {
 		return err
 	}
-	return checkReplicated(w.info, "write to a replicated directory, or see hdfs ec -setPolicy -replicate")
+	return checkReplicated(w.info, fixStripedOutput)
 }
 
 func (w *writer) Write(p []byte) (int, error) {
