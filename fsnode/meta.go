@@ -97,7 +97,7 @@ func (t *tree) status() []byte {
 	}
 	return jsonLine(map[string]any{
 		"version": 1, "pid": os.Getpid(), "inputs": inputs,
-		"counters": t.counters(), "failed": t.errors.firstFailure() != nil,
+		"counters": t.counters(), "failed": t.failure() != nil,
 	})
 }
 

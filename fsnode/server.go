@@ -157,7 +157,7 @@ func (s *Server) Done() <-chan struct{} { return s.done }
 
 // Failure is the first read or write that failed. Since many tools ignore such
 // errors, a job with one must not be committed.
-func (s *Server) Failure() error { return s.tree.errors.firstFailure() }
+func (s *Server) Failure() error { return s.tree.failure() }
 
 // Counters are those of meta/status.json.
 func (s *Server) Counters() map[string]int64 { return s.tree.counters() }

@@ -55,6 +55,13 @@ func (t *tree) close() {
 // newInos reserves n inode numbers and returns the first.
 func (t *tree) newInos(n int) uint64 { return t.lastIno.Add(uint64(n)) - uint64(n) + 1 }
 
+func (t *tree) failure() error {
+	if err := t.errors.firstFailure(); err != nil || t.cfg.Outputs == nil {
+		return err
+	}
+	return t.cfg.Outputs.Failure()
+}
+
 func (t *tree) counters() map[string]int64 {
 	return map[string]int64{
 		"splits_opened": t.splitsOpened.Load(),
@@ -85,6 +92,7 @@ func newRoot(t *tree) fs.InodeEmbedder {
 	}
 	return newFixedDir(t, map[string]fs.InodeEmbedder{
 		"in":   newFixedDir(t, in),
+		"out":  newOutDir(t),
 		"meta": newMetaDir(t, meta),
 	})
 }

@@ -50,3 +50,16 @@ func onlyHarmlessSignals(thread uint32) bool {
 	}
 	return (masks["SigPnd"]|masks["ShdPnd"])&^masks["SigBlk"]&^harmlessSignals == 0
 }
+
+// untilStopped is await as a context, for waits that take one.
+func untilStopped(ctx context.Context) (waiting context.Context, done func()) {
+	waiting, cancel := context.WithCancel(context.Background())
+	returned := make(chan struct{})
+	go func() {
+		defer close(returned)
+		defer cancel()
+		_ = await(ctx, waiting.Done())
+	}()
+	// go-fuse uses ctx again for another request.
+	return waiting, func() { cancel(); <-returned }
+}

@@ -162,7 +162,7 @@ func (j *Job) beginDirs() error {
 }
 
 // Fail records a failure, such as a bad read of an input, after which Commit is refused.
-func (j *Job) Fail(err error) { j.files.fail(err) }
+func (j *Job) Fail(err error) { _ = j.files.fail(err) }
 
 // Abort ends the job and removes all that it wrote. It does nothing once the job has ended.
 func (j *Job) Abort() error { return j.end(true) }

@@ -1,7 +1,7 @@
 // Package outputs writes a job's named outputs to their stores and commits them.
 //
 // [Open] locks each output's directory and returns a [Job]. Data comes in one of
-// two ways: as files in a tree ([Job.Root]), which is what a mount shows, or from
+// two ways: as files in a tree ([Job.Roots]), which is what a mount shows, or from
 // task attempts ([Job.Tasks]), which may run on other machines. [Job.Commit] then
 // publishes all of it, or none.
 package outputs
@@ -98,7 +98,9 @@ func (o Output) checkEncoding() error {
 	return err
 }
 
-func (o Output) types() (seqfile.Types, error) { return seqfile.ParseTypes(cmp.Or(o.Types, "text,text")) }
+func (o Output) types() (seqfile.Types, error) {
+	return seqfile.ParseTypes(cmp.Or(o.Types, "text,text"))
+}
 
 func (o Output) checkRoute() error {
 	if o.Route == "" {

@@ -1,15 +1,15 @@
 package outputs
 
 import (
-"cmp"
-"fmt"
-"io"
-"io/fs"
-"os"
-"path/filepath"
+	"cmp"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 
-"mrfs/internal/spool"
-"mrfs/store"
+	"mrfs/internal/spool"
+	"mrfs/store"
 )
 
 // OutDir returns a local directory with one subdirectory for each output. Commit
@@ -132,4 +132,3 @@ func (a *Attempt) pourSideFile(file sideFile) error {
 	}
 	return pour(w, io.NewSectionReader(r, 0, file.size))
 }
-

@@ -1,0 +1,233 @@
+package outputs
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"mrfs/internal/spool"
+)
+
+// A Handle is one opening of a file. It ends in Close.
+type Handle struct {
+	node     *Node
+	writable bool
+	appender *spool.Appender
+}
+
+// Open opens a file. One whose spool has been dropped can only be written, and
+// only after it has been truncated to nothing.
+func (n *Node) Open(writable bool) (*Handle, error) {
+	t := n.tree
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.stopped, t.sealed && writable:
+		return nil, errEnded
+	case n.removed && n.open == nil:
+		return nil, syscall.ENOENT
+	case n.dropped() && !writable:
+		return nil, n.errDropped("read")
+	}
+	h, err := n.openLocked(writable)
+	if writable {
+		err = t.failLocked(err)
+	}
+	return h, err
+}
+
+func (n *Node) openLocked(writable bool) (*Handle, error) {
+	if n.open == nil && !n.dropped() {
+		if err := n.openLocal(); err != nil {
+			return nil, err
+		}
+		n.unwatched = n.handles == 0 && room(n.open.File) >= roomForUnwatched
+	}
+	if n.handles++; writable {
+		n.writers++
+		n.touch()
+	}
+	if writable && !n.removed {
+		n.tree.writing[n] = true
+	}
+	return &Handle{node: n, writable: writable}, nil
+}
+
+func (n *Node) openLocal() error {
+	f, err := os.OpenFile(n.local(), os.O_RDWR|unix.O_NOFOLLOW, 0)
+	if err == nil {
+		n.open = &spool.File{File: f, End: n.format.dialect.End}
+	}
+	return err
+}
+
+// Nobody sees a write fail that the kernel makes by itself. So it may make them
+// only where there is ample room, and a disk that is full afterwards is a failure.
+const (
+	roomForUnwatched = 1 << 30
+	roomWhenFull     = 8 << 20
+)
+
+// room is what ordinary users may still write on a file's disk.
+func room(f *os.File) uint64 {
+	var st unix.Statfs_t
+	if unix.Fstatfs(int(f.Fd()), &st) != nil {
+		return 0
+	}
+	return st.Bavail * uint64(st.Bsize)
+}
+
+// Backing is the local file, if the kernel may read and write it unwatched. All
+// handles that are open on a file at one time give the same answer.
+func (h *Handle) Backing() *os.File {
+	n := h.node
+	n.tree.mu.Lock()
+	defer n.tree.mu.Unlock()
+	if !n.unwatched {
+		return nil
+	}
+	return n.open.File
+}
+
+// file is what a call works on, outside the lock.
+func (h *Handle) file(write bool) (*spool.File, error) {
+	n := h.node
+	n.tree.mu.Lock()
+	defer n.tree.mu.Unlock()
+	switch {
+	case write && n.tree.stopped:
+		return nil, errEnded
+	case n.open == nil && write:
+		return nil, n.errDropped("extended")
+	case n.open == nil:
+		return nil, n.errDropped("read")
+	case write && h.appender == nil:
+		h.appender = n.open.NewAppender()
+	}
+	return n.open, nil
+}
+
+// ReadAt implements [io.ReaderAt].
+func (h *Handle) ReadAt(p []byte, off int64) (int, error) {
+	f, err := h.file(false)
+	if err != nil {
+		return 0, err
+	}
+	return f.ReadAt(p, off)
+}
+
+// WriteAt implements [io.WriterAt].
+func (h *Handle) WriteAt(p []byte, off int64) (n int, err error) {
+	f, err := h.file(true)
+	if err == nil {
+		n, err = f.WriteAt(p, off)
+	}
+	return n, h.failed(err)
+}
+
+// Append adds p to the file's end in whole lines, so that other handles' lines
+// never tear them. seenSize is the file's size as the writer knows it.
+func (h *Handle) Append(p []byte, seenSize int64) error {
+	_, err := h.file(true)
+	if err == nil {
+		err = h.appender.Append(p, seenSize)
+	}
+	return h.failed(err)
+}
+
+// Flush lands an unfinished last line.
+func (h *Handle) Flush() error {
+	n := h.node
+	n.tree.mu.Lock()
+	appender, file, unwatched := h.appender, n.open, n.unwatched && h.writable
+	n.tree.mu.Unlock()
+	if unwatched && room(file.File) < roomWhenFull {
+		return h.failed(fmt.Errorf("a write may have been lost: %w", syscall.ENOSPC))
+	}
+	if appender == nil {
+		return nil
+	}
+	return h.failed(appender.Flush())
+}
+
+// Sync makes a file that is written in place durable. A spool is not the result.
+func (h *Handle) Sync() error {
+	f, err := h.file(false)
+	if err != nil || !h.node.format.inPlace() {
+		return nil
+	}
+	return h.failed(f.Sync())
+}
+
+func (h *Handle) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	where := "writing " + h.node.Path()
+	if !h.node.format.inPlace() {
+		where += " to its spool under --tmp"
+	}
+	return h.node.tree.fail(fmt.Errorf("%s: %w", where, err))
+}
+
+// Close ends the handle. A spooled file is delivered soon after its last writer's.
+func (h *Handle) Close() error {
+	err := h.Flush()
+	n := h.node
+	n.tree.mu.Lock()
+	defer n.tree.mu.Unlock()
+	if n.open != nil {
+		info, statErr := n.open.Stat()
+		if err = cmp.Or(err, statErr); statErr == nil {
+			n.size, n.modified = info.Size(), info.ModTime()
+		}
+	}
+	if n.handles--; n.handles == 0 && n.open != nil {
+		err = cmp.Or(err, n.open.Close())
+		n.open, n.unwatched = nil, false
+	}
+	if h.writable {
+		if n.writers--; n.writers == 0 {
+			delete(n.tree.writing, n)
+			n.enqueue()
+			n.tree.broadcast()
+		}
+	}
+	return n.tree.failLocked(err)
+}
+
+// Truncate sets a file's size.
+func (n *Node) Truncate(size int64) error {
+	t := n.tree
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.stopped || t.sealed && n.writers == 0 {
+		return errEnded
+	}
+	err := n.truncate(size)
+	if err == nil {
+		n.size = size
+		n.touch()
+		n.enqueue()
+	}
+	return t.failLocked(err)
+}
+
+func (n *Node) truncate(size int64) error {
+	if n.dropped() {
+		if size > 0 {
+			return n.errDropped("extended")
+		}
+		if err := n.newSpool(); err != nil || n.handles == 0 {
+			return err
+		}
+		return n.openLocal()
+	}
+	if n.open != nil {
+		return n.open.Truncate(size)
+	}
+	return os.Truncate(n.local(), size)
+}

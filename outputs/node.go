@@ -1,0 +1,356 @@
+package outputs
+
+import (
+	"container/list"
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"syscall"
+	"time"
+
+	"mrfs/internal/spool"
+)
+
+const maxName = 255
+
+// A Node is a file or directory of an output, as its writers see it. Errors
+// carry an errno. One that lost data also refuses the job's commit.
+type Node struct {
+	tree   *tree
+	format *format
+	dir    *dir
+
+	parent   *Node
+	name     string
+	children map[string]*Node // nil for a file
+	removed  bool
+	perm     fs.FileMode
+	modified time.Time
+
+	// pieces are what the file has become. One written in place is its one piece.
+	pieces []*piece
+	spool  string // empty if it is written in place, or has been dropped
+	size   int64  // while it is closed
+
+	open             *spool.File
+	handles, writers int
+	// unwatched: until the last handle closes, the kernel may write to open itself.
+	unwatched bool
+
+	// version counts changes; settled is the last that was delivered, or failed to be.
+	version, settled int
+	due              time.Time // when to deliver it; zero unless it is in the queue
+	counted          int64     // into tree.spooled
+	droppable        *list.Element
+}
+
+func (n *Node) isDir() bool { return n.children != nil }
+
+func (n *Node) rel() string {
+	if n.parent == nil {
+		return "."
+	}
+	return path.Join(n.parent.rel(), n.name)
+}
+
+// Path is the output's name, and the node's place in it.
+func (n *Node) Path() string {
+	n.tree.mu.Lock()
+	defer n.tree.mu.Unlock()
+	return path.Join(n.format.Name, n.rel())
+}
+
+// Location is the output's directory.
+func (n *Node) Location() string { return n.dir.loc }
+
+// local is where a file's bytes are, or empty if they have been dropped.
+func (n *Node) local() string {
+	if n.format.inPlace() && len(n.pieces) > 0 {
+		return n.pieces[0].At
+	}
+	return n.spool
+}
+
+// Attr describes a Node.
+type Attr struct {
+	Size     int64
+	Perm     fs.FileMode
+	Modified time.Time
+}
+
+// Attr counts unfinished lines into a file's size.
+func (n *Node) Attr() (Attr, error) {
+	n.tree.mu.Lock()
+	defer n.tree.mu.Unlock()
+	if n.open == nil {
+		return Attr{n.size, n.perm, n.modified}, nil
+	}
+	info, err := n.open.Stat()
+	if err != nil {
+		return Attr{}, err
+	}
+	return Attr{info.Size() + n.open.Held(), n.perm, info.ModTime()}, nil
+}
+
+// change runs fn under the lock, unless the job has ended.
+func (n *Node) change(fn func() error) error {
+	n.tree.mu.Lock()
+	defer n.tree.mu.Unlock()
+	if n.tree.sealed {
+		return errEnded
+	}
+	return fn()
+}
+
+// SetPerm reaches the stored file only if that is written in place. Its owner
+// can always read it there, as the commit must.
+func (n *Node) SetPerm(perm fs.FileMode) error {
+	return n.change(func() error {
+		if n.perm = perm.Perm(); n.local() == "" || n.spool != "" {
+			return nil
+		}
+		return os.Chmod(n.local(), n.perm|0o600)
+	})
+}
+
+// SetModified reaches the stored file only if that is written in place.
+func (n *Node) SetModified(modified time.Time) error {
+	return n.change(func() error {
+		if n.modified = modified; n.local() == "" {
+			return nil
+		}
+		return os.Chtimes(n.local(), time.Time{}, modified)
+	})
+}
+
+// admit refuses a name that this directory cannot have.
+func (n *Node) admit(name string) error {
+	switch {
+	case !n.isDir() || n.removed:
+		return syscall.ENOENT
+	case !isRelative(name) || path.Base(name) != name:
+		return syscall.EINVAL
+	case len(name+n.format.ext) > maxName:
+		return syscall.ENAMETOOLONG
+	}
+	return n.dir.admit(path.Join(n.rel(), name))
+}
+
+func (n *Node) newChild(name string, perm fs.FileMode) (*Node, error) {
+	if n.children[name] != nil {
+		return nil, syscall.EEXIST
+	}
+	child := &Node{tree: n.tree, format: n.format, dir: n.dir, parent: n, name: name, perm: perm.Perm(), modified: time.Now()}
+	return child, n.admit(name)
+}
+
+// showsDirs reports whether a directory appears in DIR as soon as it is made.
+func (n *Node) showsDirs() bool { return n.dir.direct && !n.format.routed() }
+
+// Mkdir makes a directory in this one.
+func (n *Node) Mkdir(name string, perm fs.FileMode) (child *Node, err error) {
+	err = n.change(func() error {
+		if child, err = n.newChild(name, perm); err != nil {
+			return err
+		}
+		child.children = map[string]*Node{}
+		if err := child.showDir(); err != nil {
+			return n.tree.failLocked(err)
+		}
+		n.children[name] = child
+		return nil
+	})
+	return child, err
+}
+
+func (n *Node) showDir() error {
+	if !n.showsDirs() {
+		return nil
+	}
+	n.dir.mu.Lock()
+	defer n.dir.mu.Unlock()
+	return n.dir.makeDirs(n.rel())
+}
+
+// hideDir leaves a directory that another output still uses.
+func (n *Node) hideDir(rel string) {
+	n.dir.mu.Lock()
+	defer n.dir.mu.Unlock()
+	if n.dir.made[rel] && n.dir.st.Remove(n.dir.at(rel)) == nil {
+		delete(n.dir.made, rel)
+	}
+}
+
+// Create makes an empty file in this directory, and opens it for writing. While
+// the spools are over their bound it first waits for deliveries.
+func (n *Node) Create(ctx context.Context, name string, perm fs.FileMode) (child *Node, h *Handle, err error) {
+	t := n.tree
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !n.format.inPlace() {
+		if err := t.waitFor(ctx, func() bool { return t.spooled <= t.cacheSize || t.idle() }); err != nil {
+			return nil, nil, syscall.EINTR
+		}
+	}
+	if t.sealed {
+		return nil, nil, errEnded
+	}
+	if child, err = n.newChild(name, perm); err != nil {
+		return nil, nil, err
+	}
+	if err = child.checkFree(); err == nil {
+		err = child.makeFile()
+	}
+	if err == nil {
+		h, err = child.openLocked(true)
+	}
+	if err != nil {
+		_ = child.discard()
+		return nil, nil, t.failLocked(err)
+	}
+	n.children[name] = child
+	return child, h, nil
+}
+
+// checkFree tells a writer at once what the commit would find.
+func (n *Node) checkFree() error {
+	if n.dir.ifExists != ifExistsAppend || n.format.routed() {
+		return nil
+	}
+	rel := n.rel() + n.format.ext
+	if there, err := n.dir.st.exists(n.dir.at(rel)); !there {
+		return err
+	}
+	return n.dir.taken(rel)
+}
+
+func (n *Node) makeFile() error {
+	if !n.format.inPlace() {
+		return n.newSpool()
+	}
+	p := &piece{Output: n.format.Name, Path: n.rel(), At: n.dir.stage.newLoc()}
+	n.pieces = []*piece{p}
+	return steps(
+		func() error { return n.dir.st.putBytes(p.At, nil) },
+		func() error { return os.Chmod(p.At, n.perm|0o600) },
+		n.show)
+}
+
+func (n *Node) show() error {
+	if !n.dir.direct {
+		return nil
+	}
+	return n.dir.show(n.pieces, nil)
+}
+
+// Remove removes a file, with all that it delivered, or an empty directory.
+func (n *Node) Remove(name string) error {
+	return n.change(func() error { return n.remove(name) })
+}
+
+func (n *Node) remove(name string) error {
+	child := n.children[name]
+	switch {
+	case child == nil:
+		return syscall.ENOENT
+	case len(child.children) > 0:
+		return syscall.ENOTEMPTY
+	case child.isDir() && n.showsDirs():
+		n.hideDir(child.rel())
+	}
+	delete(n.children, name)
+	return n.tree.failLocked(child.discard())
+}
+
+func (n *Node) discard() error {
+	n.removed = true
+	n.version++
+	n.dropSpool()
+	delete(n.tree.writing, n)
+	n.tree.broadcast()
+	pieces := n.pieces
+	n.pieces = nil
+	return n.dir.withdraw(pieces)
+}
+
+// Rename moves a child into the directory to, in the place of what has newName there.
+func (n *Node) Rename(name string, to *Node, newName string) error {
+	return n.change(func() error {
+		child := n.children[name]
+		if err := child.checkMove(to, newName); err != nil || to.children[newName] == child {
+			return err
+		}
+		if to.children[newName] != nil {
+			if err := to.remove(newName); err != nil {
+				return err
+			}
+		}
+		var left []string // directories, parents first
+		child.walk(func(moved *Node) {
+			if moved.isDir() && n.showsDirs() {
+				left = append(left, moved.rel())
+			}
+		})
+		delete(n.children, name)
+		child.parent, child.name, to.children[newName] = to, newName, child
+		var err error
+		child.walk(func(moved *Node) {
+			if err == nil {
+				err = moved.follow()
+			}
+		})
+		for i := len(left) - 1; i >= 0; i-- {
+			n.hideDir(left[i])
+		}
+		return n.tree.failLocked(err)
+	})
+}
+
+func (n *Node) checkMove(to *Node, newName string) (err error) {
+	switch {
+	case n == nil:
+		return syscall.ENOENT
+	case to.format != n.format:
+		return syscall.EXDEV // so mv copies it
+	}
+	for above := to; above != nil; above = above.parent {
+		if above == n {
+			return syscall.EINVAL
+		}
+	}
+	n.walk(func(moved *Node) {
+		if moved.format.routed() && moved.dropped() {
+			err = moved.errDropped("renamed")
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return to.admit(newName)
+}
+
+// follow brings what a node has stored into line with its new path.
+func (n *Node) follow() error {
+	switch {
+	case n.isDir():
+		return n.showDir()
+	case n.spool != "" && (n.format.routed() || n.settled != n.version):
+		// It is delivered again, or at last, under its new name.
+		pieces := n.pieces
+		n.pieces = nil
+		n.touch()
+		n.enqueue()
+		return n.dir.withdraw(pieces)
+	case len(n.pieces) == 0: // its delivery failed
+		return nil
+	}
+	p, rel := n.pieces[0], n.rel()+n.format.ext
+	if !n.dir.direct {
+		p.Path = rel
+		return nil
+	}
+	n.dir.mu.Lock()
+	defer n.dir.mu.Unlock()
+	return n.dir.place(p, rel, nil)
+}
