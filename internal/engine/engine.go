@@ -1,0 +1,75 @@
+// Package engine starts workers, on this machine or on a cluster. It knows
+// nothing of tasks: what a worker does, and whether it did, is the caller's.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// An Engine starts workers.
+type Engine interface {
+	// Run starts a batch's workers and returns when all have ended. When ctx
+	// ends, it cancels them. A nil error does not prove that any of them ran;
+	// an [ErrLost] says why some did not finish; any other ends the job.
+	Run(ctx context.Context, batch Batch) error
+}
+
+// ErrLost marks workers that ended early, where another try may go better.
+var ErrLost = errors.New("workers were lost")
+
+// A Batch is some workers that differ only in their index, from 0.
+type Batch struct {
+	// Name is unique, and fit for a file or a cluster's job.
+	Name string
+	// Size is the number of workers, and AtOnce the most that may run
+	// together: 0 leaves that to the cluster.
+	Size, AtOnce int
+	// Work is a worker, for an engine that stays in this process.
+	Work func(ctx context.Context, index int)
+	// Command is a worker for any other engine: the arguments for a copy of
+	// this program, less the index, which comes last.
+	Command []string
+	// Dir is a store location that all nodes share. It is removed with the job.
+	Dir string
+	// Args are the user's, for the command that submits the batch.
+	Args []string
+}
+
+// A Kind is an engine and its defaults.
+type Kind struct {
+	Engine
+	// Remote means that workers run Command and share only the stores.
+	Remote bool
+	// Workers is how many tasks to plan for unless the user says.
+	Workers int
+	Retries int
+	// MaxBatch is the most workers in one batch of a remote engine.
+	MaxBatch int
+}
+
+var kinds = map[string]Kind{
+	"local": {Engine: local{}, Workers: runtime.GOMAXPROCS(0)},
+	// Slurm's default MaxArraySize is 1001.
+	"slurm": {Engine: slurm{}, Remote: true, Workers: 16, Retries: 3, MaxBatch: 1000},
+}
+
+// Names lists the engines.
+func Names() []string { return slices.Sorted(maps.Keys(kinds)) }
+
+// Named returns an engine; the empty name is "local".
+func Named(name string) (Kind, error) {
+	if name == "" {
+		name = "local"
+	}
+	kind, ok := kinds[name]
+	if !ok {
+		return Kind{}, fmt.Errorf("unknown engine %q; use %s", name, strings.Join(Names(), " or "))
+	}
+	return kind, nil
+}
