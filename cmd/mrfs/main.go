@@ -48,9 +48,11 @@ whole records, and commits what you write to its outputs. Any Unix tool is a map
 		execCommand(),
 		splitsCommand(),
 		catCommand(),
+		runCommand(),
 		versionCommand(),
 		manCommand(),
 		serveMountCommand(),
+		workCommand(),
 	)
 	return root
 }

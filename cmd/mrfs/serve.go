@@ -12,6 +12,7 @@ import (
 
 	"mrfs/fsnode"
 	"mrfs/internal/mountctl"
+	"mrfs/internal/runner"
 	"mrfs/outputs"
 	"mrfs/split"
 )
@@ -45,7 +46,11 @@ func serve(ctx context.Context, order serveOrder, log func(string), ready func()
 		return err
 	}
 	defer s.listener.Close()
-	if s.outputs, err = openOutputs(order.Job, s.plan, s.opener); err != nil {
+	cfg, err := outputsConfig(order.Job, s.plan, s.opener)
+	if err != nil {
+		return err
+	}
+	if s.outputs, err = outputs.Open(cfg); err != nil {
 		return err
 	}
 	if err := s.mountOn(order, log); err != nil {
@@ -219,6 +224,6 @@ func (s *session) commit() error {
 	if err := s.opener.Check(s.plan); err != nil {
 		return fmt.Errorf("not committed: %w", err)
 	}
-	_, err := s.outputs.Commit(provenance(s.plan, s.mount.Counters()))
+	_, err := s.outputs.Commit(runner.Provenance(s.plan, s.mount.Counters()))
 	return err
 }

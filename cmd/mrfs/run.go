@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"mrfs/internal/job"
+	"mrfs/internal/runner"
+)
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run JOB",
+		Short: "Run a whole MapReduce of shell commands",
+		Long: `Run a mapper on each split and, with --reduce or --reducers, shuffle their lines to
+reducers. The last stage's stdout goes to the output main, or else to stdout. A file
+written as $MRFS_OUT/NAME/BASE goes to the output NAME. No FUSE is needed.` + jobHelp,
+		Example: `  mrfs run 'logs/*.gz' --map 'grep ERROR'
+  mrfs run 'books/*.gz' --map 'tr -cs A-Za-z "\n"' --reduce :count -o counts
+  mrfs run big.csv --header repeat -o by-city --route '{key}.csv' --route-by city --out-header input
+  mrfs run /shared/logs --map ./parse.py --file parse.py --reduce :sum -o /shared/sums --engine slurm`,
+	}
+	flags := job.Bind(cmd.Flags(), job.Shuffle, job.Run)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		j, err := jobWithInputs(cmd, flags)
+		if err != nil {
+			return err
+		}
+		return runJob(j, runner.Program{Mappers: j.Mappers, Shuffle: j.Shuffle})
+	}
+	return cmd
+}
+
+// runJob plans j's inputs and runs the program on them.
+func runJob(j *job.Job, program runner.Program) error {
+	workers, err := j.Run.Workers()
+	if err != nil {
+		return job.UsageError{Err: err}
+	}
+	for i := range j.Inputs {
+		j.Inputs[i].Workers = workers
+	}
+	plan, opener, err := makePlan(j)
+	if err != nil {
+		return err
+	}
+	config, err := outputsConfig(j, plan, opener)
+	if err != nil {
+		return err
+	}
+	whole := runner.Job{Options: j.Run, Program: program, Plan: plan, Outputs: config}
+	if err := whole.Validate(); err != nil {
+		return job.UsageError{Err: err}
+	}
+	// Go would die at once when our reader goes, and leave the job's files behind.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	err = whole.Run(untilSignal(), os.Stdout, os.Stderr)
+	if errors.Is(err, syscall.EPIPE) && len(j.Outputs) == 0 {
+		return exitStatus(128 + syscall.SIGPIPE)
+	}
+	return err
+}
+
+// untilSignal ends at the first Ctrl-C or the like. A second one kills us.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		<-signals
+		signal.Stop(signals)
+		cancel(errors.New("interrupted; nothing was published"))
+	}()
+	return ctx
+}
+
+// workCommand is what an engine starts on a cluster's nodes.
+func workCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    runner.WorkCommand + " ROUND INDEX",
+		Hidden: true,
+		Args:   cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return runner.Work(untilSignal(), stores, args[0], args[1])
+		},
+	}
+}

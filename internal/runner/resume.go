@@ -1,0 +1,70 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"mrfs/outputs"
+	"mrfs/split"
+)
+
+// A state is what a job saves so that it can be resumed.
+type state struct {
+	Options  string
+	Plan     *split.Plan
+	Reducers int
+}
+
+// loadOrSaveState fixes the plan and the number of reducers. A resumed job
+// keeps its own, whatever the number of workers is now.
+func (r *run) loadOrSaveState(out *outputs.Job) error {
+	now := state{r.fingerprint(), r.Plan, r.reducers(r.kind)}
+	if out.State() != nil {
+		var saved state
+		err := decode(out.State(), &saved)
+		if err == nil {
+			err = r.compare(saved, now)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot resume: %w; run the job again without --resume", err)
+		}
+		r.Plan, r.Shuffle.Reducers = saved.Plan, saved.Reducers
+		return nil
+	}
+	if r.Resume {
+		r.display.warn("there is nothing to resume, so the job starts afresh")
+	}
+	if r.Shuffle.Reducers = now.Reducers; r.scratch {
+		return nil
+	}
+	data, err := encode(now)
+	if err != nil {
+		return err
+	}
+	return out.SaveState(data)
+}
+
+func (r *run) compare(saved, now state) error {
+	if saved.Options != now.Options {
+		return errors.New("the commands or options have changed")
+	}
+	if !slices.Equal(saved.Plan.Paths(), now.Plan.Paths()) {
+		return errors.New("the inputs are no longer the same files")
+	}
+	// An Opener holds each file to the first plan it sees it in.
+	return split.NewOpener(r.store, nil).Check(saved.Plan)
+}
+
+// fingerprint spells out every option that can change a task's records.
+func (j Job) fingerprint() string {
+	program := j.Program
+	program.Shuffle.Memory, program.Shuffle.Streaming = 0, nil // %#v would show its address
+	text := fmt.Sprintf("%#v %#v", program, j.Shuffle.Streaming)
+	for _, plan := range j.Plan.Inputs {
+		in := plan.Input
+		in.Paths, in.Workers = nil, 0
+		text += fmt.Sprintf(" %#v %d", in, len(plan.Files))
+	}
+	return text
+}

@@ -1,0 +1,101 @@
+package runner
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+const (
+	// maxStderr is how much of the end of a task's stderr is kept, and of one line.
+	maxStderr = 64 << 10
+	// maxCounters stops a counter a record from filling the memory.
+	maxCounters = 10_000
+)
+
+// counters are sums by "GROUP,NAME".
+type counters map[string]int64
+
+// A taskLog gathers the stderr of an attempt's commands, less Streaming's reports.
+type taskLog struct {
+	onStatus func(string)
+
+	mu       sync.Mutex
+	tail     []byte
+	cut      bool
+	counters counters
+}
+
+func (l *taskLog) line(line []byte) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	report := bytes.TrimRight(line, "\r\n")
+	if status, ok := bytes.CutPrefix(report, []byte("reporter:status:")); ok {
+		l.onStatus(string(status))
+		return nil
+	}
+	if counter, ok := bytes.CutPrefix(report, []byte("reporter:counter:")); ok && l.count(string(counter)) {
+		if len(l.counters) > maxCounters {
+			return fmt.Errorf("more than %d counters; use a reducer to count that many things", maxCounters)
+		}
+		return nil
+	}
+	if bytes.HasPrefix(line, []byte("reporter:")) {
+		l.tail = append(l.tail, "warning: not understood: "...)
+	}
+	l.tail = append(append(l.tail, report...), '\n')
+	if len(l.tail) > 2*maxStderr {
+		l.tail, l.cut = append(l.tail[:0], l.tail[len(l.tail)-maxStderr:]...), true
+	}
+	return nil
+}
+
+// count reports whether text is GROUP,NAME,AMOUNT.
+func (l *taskLog) count(text string) bool {
+	if strings.Count(text, ",") != 2 {
+		return false
+	}
+	comma := strings.LastIndexByte(text, ',')
+	amount, err := strconv.ParseInt(strings.TrimSpace(text[comma+1:]), 10, 64)
+	if err == nil {
+		l.counters[text[:comma]] += amount
+	}
+	return err == nil
+}
+
+// text is the end of what was written, once the commands have ended.
+func (l *taskLog) text() string {
+	if l.cut || len(l.tail) > maxStderr {
+		return "…" + string(l.tail[len(l.tail)-maxStderr:])
+	}
+	return string(l.tail)
+}
+
+// A stderrWriter cuts one command's stderr into lines for its log.
+type stderrWriter struct {
+	log     *taskLog
+	partial []byte
+}
+
+func (w *stderrWriter) Write(data []byte) (int, error) {
+	for piece := range bytes.Lines(data) {
+		w.partial = append(w.partial, piece...)
+		if piece[len(piece)-1] == '\n' || len(w.partial) >= maxStderr {
+			if err := w.flush(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(data), nil
+}
+
+func (w *stderrWriter) flush() error {
+	if len(w.partial) == 0 {
+		return nil
+	}
+	line := w.partial
+	w.partial = w.partial[:0]
+	return w.log.line(line)
+}

@@ -1,0 +1,119 @@
+package runner
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"mrfs/outputs"
+	"mrfs/split"
+)
+
+// A task and its job's spec are all that a machine needs to make an attempt.
+type task struct {
+	Index int
+	// Split is nil in a reduce task.
+	Split   *split.Split
+	Attempt int
+}
+
+// A spec is what the tasks of one phase share.
+type spec struct {
+	Program
+	JobID   string
+	Outputs outputs.Tasks
+	// OutputDirs must be visible wherever a task runs.
+	OutputDirs []string
+	// ToStdout keeps the last stage's stdout as a private file.
+	ToStdout bool
+	Maps     int
+	// Memory is each task's share of the shuffle's.
+	Memory  int64
+	Timeout time.Duration
+	// Dir is the caller's directory, and Tmp theirs for spills.
+	Dir, Tmp string
+	Files    []shippedFile
+}
+
+// A shippedFile is found by commands under its base name.
+type shippedFile struct {
+	Location string
+	Mode     fs.FileMode
+}
+
+// An attempt's private files.
+const (
+	shuffleFile = "shuffle"
+	stdoutFile  = "stdout"
+)
+
+func taskName(kind byte, index int) string { return fmt.Sprintf("%c-%05d", kind, index) }
+
+func (t task) kind() byte {
+	if t.Split == nil {
+		return 'r'
+	}
+	return 'm'
+}
+
+func (t task) name() string { return taskName(t.kind(), t.Index) }
+
+// source says what the task reads.
+func (t task) source() string {
+	if t.Split == nil {
+		return fmt.Sprint("partition ", t.Index)
+	}
+	first := t.Split.Parts[0]
+	source := fmt.Sprintf("%s, bytes %d-%d", first.File.Path, first.Start, first.End)
+	if more := len(t.Split.Parts) - 1; more > 0 {
+		source += ", and " + count(more, "more part")
+	}
+	return source
+}
+
+// A result is committed with a task's files.
+type result struct {
+	Counters counters
+	// Header is what the task's stdout starts with, if it is the input's header.
+	Header []byte
+}
+
+// A report is how an attempt ended. It is only news: what counts is the commit.
+type report struct {
+	Index, Attempt int
+	// Host is empty for this process.
+	Host   string
+	Stderr string
+	// Failure is empty if the task is committed, with Result.
+	Failure string
+	Result  []byte
+	// Final marks a failure that another attempt would repeat, and
+	// InputChanged one where the input was not as planned.
+	Final, InputChanged bool
+}
+
+// version covers all that the runner stores or sends.
+const version = 1
+
+func encode(v any) ([]byte, error) {
+	buf := bytes.NewBuffer([]byte{version})
+	err := gob.NewEncoder(buf).Encode(v)
+	return buf.Bytes(), err
+}
+
+func decode(data []byte, v any) error {
+	if len(data) == 0 || data[0] != version {
+		return errors.New("written by another version of mrfs")
+	}
+	return gob.NewDecoder(bytes.NewReader(data[1:])).Decode(v)
+}
+
+// changedInput is a report's failure, made a [split.ErrChanged] again.
+type changedInput string
+
+func (e changedInput) Error() string { return string(e) }
+
+func (changedInput) Unwrap() error { return split.ErrChanged }
