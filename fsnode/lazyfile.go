@@ -33,6 +33,8 @@ type lazyFile struct {
 	load func() (*contents, error)
 	// eager says whether a lookup should wait for load too. It may be nil.
 	eager func() bool
+	// gate, which may be nil, comes before load. It is given up with the wait.
+	gate func(context.Context) error
 
 	mu       sync.Mutex
 	contents *contents
@@ -52,6 +54,15 @@ func (f *lazyFile) loaded() *contents {
 
 // wait returns the error of a failed load, or the errno of an interrupted wait.
 func (f *lazyFile) wait(ctx context.Context) (syscall.Errno, error) {
+	if f.gate != nil {
+		waiting, stop := untilStopped(ctx)
+		err := f.gate(waiting)
+		if stop(); errors.Is(err, context.Canceled) {
+			return syscall.EINTR, nil
+		} else if err != nil {
+			return 0, err
+		}
+	}
 	f.mu.Lock()
 	if f.contents != nil {
 		f.mu.Unlock()

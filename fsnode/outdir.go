@@ -26,7 +26,7 @@ func newOutDir(t *tree) fs.InodeEmbedder {
 			if t.cfg.AllowOther && !anyoneMayRead(root.Location()) {
 				_ = root.SetPerm(0o700)
 			}
-			roots[root.Path()] = &outDir{outNode{tree: t, node: root}}
+			roots[root.Path()] = &outDir{outNode{tree: t, top: "out/", node: root}}
 		}
 	}
 	return newFixedDir(t, roots)
@@ -36,6 +36,7 @@ func newOutDir(t *tree) fs.InodeEmbedder {
 type outNode struct {
 	fs.Inode
 	tree *tree
+	top  string // the directory in the mount that holds the output
 	node *outputs.Node
 }
 
@@ -45,6 +46,8 @@ var _ interface {
 	fs.NodeStatfser
 } = (*outNode)(nil)
 
+var errSealed = fmt.Errorf("a map file was changed after a reduce file had been opened; finish all mappers first: %w", syscall.EROFS)
+
 // errno logs an error. The job itself knows whether that refuses its commit.
 func (n *outNode) errno(child string, err error) syscall.Errno {
 	if err == nil {
@@ -53,7 +56,11 @@ func (n *outNode) errno(child string, err error) syscall.Errno {
 	if child != "" {
 		child = "/" + child
 	}
-	return n.tree.refuse("out/"+n.node.Path()+child, err)
+	name := n.top + n.node.Path() + child
+	if errors.Is(err, syscall.EROFS) && n.top == "shuffle/" {
+		return n.tree.fail(name, errSealed) // the reducers will lack these records
+	}
+	return n.tree.refuse(name, err)
 }
 
 func (n *outNode) attr(out *fuse.Attr) syscall.Errno {
@@ -117,7 +124,7 @@ func (d *outDir) Mkdir(ctx context.Context, name string, mode uint32, out *fuse.
 	if err != nil {
 		return nil, d.errno(name, err)
 	}
-	child := &outDir{outNode{tree: d.tree, node: node}}
+	child := &outDir{outNode{tree: d.tree, top: d.top, node: node}}
 	return d.adopt(ctx, child, syscall.S_IFDIR), child.attr(&out.Attr)
 }
 
@@ -131,7 +138,7 @@ func (d *outDir) Create(ctx context.Context, name string, flags, mode uint32, ou
 	if err != nil {
 		return nil, nil, 0, d.errno(name, err)
 	}
-	child := &outFile{outNode: outNode{tree: d.tree, node: node}}
+	child := &outFile{outNode: outNode{tree: d.tree, top: d.top, node: node}}
 	inode := d.adopt(ctx, child, syscall.S_IFREG)
 	out.Attr = d.tree.attr(syscall.S_IFREG|mode&0o777, 0, time.Now())
 	fh, openFlags := child.opened(handle, flags)

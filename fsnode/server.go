@@ -33,6 +33,8 @@ type Config struct {
 	Opener *split.Opener
 	// Outputs may be nil. The caller commits it.
 	Outputs *outputs.Job
+	// Shuffle may be nil.
+	Shuffle Shuffle
 	// Decoded splits wait in a cache of CacheSize bytes in the directory Tmp.
 	Tmp       string
 	CacheSize int64

@@ -56,10 +56,14 @@ func (t *tree) close() {
 func (t *tree) newInos(n int) uint64 { return t.lastIno.Add(uint64(n)) - uint64(n) + 1 }
 
 func (t *tree) failure() error {
-	if err := t.errors.firstFailure(); err != nil || t.cfg.Outputs == nil {
-		return err
+	err := t.errors.firstFailure()
+	if err == nil && t.cfg.Outputs != nil {
+		err = t.cfg.Outputs.Failure()
 	}
-	return t.cfg.Outputs.Failure()
+	if err == nil && t.cfg.Shuffle != nil {
+		err = t.cfg.Shuffle.MapFiles().Failure()
+	}
+	return err
 }
 
 func (t *tree) counters() map[string]int64 {
@@ -90,9 +94,13 @@ func newRoot(t *tree) fs.InodeEmbedder {
 		splits := newInput(t, plan)
 		in[plan.Name], meta[plan.Name] = splits.dir(), splits.metaDir()
 	}
-	return newFixedDir(t, map[string]fs.InodeEmbedder{
+	top := map[string]fs.InodeEmbedder{
 		"in":   newFixedDir(t, in),
 		"out":  newOutDir(t),
 		"meta": newMetaDir(t, meta),
-	})
+	}
+	if t.cfg.Shuffle != nil {
+		top["shuffle"] = newShuffleDir(t)
+	}
+	return newFixedDir(t, top)
 }

@@ -25,7 +25,7 @@ func (n *Node) Open(writable bool) (*Handle, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
-	case t.stopped, t.sealed && writable:
+	case t.sealed && writable:
 		return nil, errEnded
 	case n.removed && n.open == nil:
 		return nil, syscall.ENOENT

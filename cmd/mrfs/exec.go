@@ -30,7 +30,7 @@ mrfs exits as CMD did.` + jobHelp,
 		if dash < 0 || dash == len(args) {
 			return job.Usagef("no command given; put it after --, as in mrfs exec data.txt -- ./script.sh")
 		}
-		j, err := mountableJob(flags, 0, dash)
+		j, err := mountableJob(cmd, flags, 0, dash)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"mrfs/internal/job"
@@ -26,11 +28,11 @@ End it with mrfs unmount, which commits the outputs.` + jobHelp,
 	}
 	foreground := cmd.Flags().Bool("foreground", false, "serve until unmounted, and print errors as they happen")
 	flags := job.Bind(cmd.Flags(), job.Mount, job.Shuffle)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 || args[0] == "" {
 			return job.Usagef("no directory to mount on given; see mrfs mount --help")
 		}
-		j, err := mountableJob(flags, 1, len(args))
+		j, err := mountableJob(cmd, flags, 1, len(args))
 		if err != nil {
 			return err
 		}
@@ -44,13 +46,17 @@ End it with mrfs unmount, which commits the outputs.` + jobHelp,
 	return cmd
 }
 
-func mountableJob(flags *job.Flags, from, to int) (*job.Job, error) {
+func mountableJob(cmd *cobra.Command, flags *job.Flags, from, to int) (*job.Job, error) {
 	j, err := flags.Job(stores, from, to)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(j.Inputs) == 0 && len(j.Outputs) == 0 && j.Shuffle.Reducers == 0:
 		return nil, job.Usagef("nothing to mount; add a PATH, -i GLOB or -o DIR")
+	case cmd.Flags().Changed("reduce") && !j.Shuffle.Builtin():
+		return nil, job.Usagef("a mount has only the built-in reducers; run yours on the files in shuffle/reduce")
+	case j.Shuffle.Reducers == 0 && slices.ContainsFunc([]string{"reduce", "combiner", "key-fields", "sort"}, cmd.Flags().Changed):
+		return nil, job.Usagef("a mount has a shuffle only with --reducers; add it")
 	}
 	return j, mountctl.CheckFUSE(j.AllowOther)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mrfs/fsnode"
+	"mrfs/internal/mapdir"
 	"mrfs/internal/mountctl"
 	"mrfs/internal/runner"
 	"mrfs/outputs"
@@ -26,6 +27,7 @@ type session struct {
 	plan     *split.Plan
 	opener   *split.Opener
 	outputs  *outputs.Job
+	shuffle  *mapdir.Dir // nil without --reducers
 	mount    *fsnode.Server
 	listener *mountctl.Listener
 
@@ -49,6 +51,12 @@ func serve(ctx context.Context, order serveOrder, log func(string), ready func()
 	cfg, err := outputsConfig(order.Job, s.plan, s.opener)
 	if err != nil {
 		return err
+	}
+	if order.Job.Shuffle.Reducers > 0 {
+		if s.shuffle, err = mapdir.New(order.Job.Shuffle, order.Job.Tmp); err != nil {
+			return err
+		}
+		defer s.shuffle.Close()
 	}
 	if s.outputs, err = outputs.Open(cfg); err != nil {
 		return err
@@ -147,6 +155,9 @@ func (s *session) mountOn(order serveOrder, log func(string)) (err error) {
 		Tmp: j.Tmp, CacheSize: j.CacheSize, ExactSizes: j.ExactSizes, AllowOther: j.AllowOther,
 		Source: s.listener.Source, Log: log,
 	}
+	if s.shuffle != nil {
+		cfg.Shuffle = s.shuffle
+	}
 	if s.mount, err = fsnode.Mount(s.dir, cfg); err != nil {
 		return err
 	}
@@ -201,6 +212,9 @@ func (s *session) answer(client *mountctl.Conn) {
 		err = cmp.Or(s.detach(), s.outputs.Abort())
 	default:
 		return
+	}
+	if s.shuffle != nil {
+		s.shuffle.Close()
 	}
 	client.Reply(err)
 	s.ended <- err

@@ -61,7 +61,7 @@ func (j Job) Run(ctx context.Context, stdout, stderr io.Writer) error {
 			return err
 		}
 		defer dir.Remove()
-		r.store = unsynced{r.store}
+		r.store = spool.Unsynced{Store: r.store}
 		config.Store, config.Outputs = r.store, []outputs.Output{{Name: "scratch", Dir: store.Join(dir.Path, "job")}}
 	}
 	out, err := outputs.Open(config)
@@ -85,11 +85,6 @@ func (r *run) scratchParent() string {
 	}
 	return r.spec.Dir
 }
-
-// unsynced is a store for files that are worth nothing after a crash.
-type unsynced struct{ store.Store }
-
-func (unsynced) Sync(...string) error { return nil }
 
 func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 	if err := r.loadOrSaveState(out); err != nil {

@@ -1,0 +1,9 @@
+package spool
+
+import "mrfs/store"
+
+// Unsynced is a store for files that are worth nothing after a crash.
+type Unsynced struct{ store.Store }
+
+// Sync does nothing.
+func (Unsynced) Sync(...string) error { return nil }
