@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"syscall"
 	"time"
 
@@ -20,6 +21,12 @@ const storeCalls = 4
 // storage is a store with retries for the calls that change it.
 type storage struct{ store.Store }
 
+// No retry mends these. A store that reports a deadline has already waited.
+var lastingErrors = []error{
+	fs.ErrPermission, fs.ErrNotExist, fs.ErrInvalid, errors.ErrUnsupported, os.ErrDeadlineExceeded,
+	syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.ENAMETOOLONG,
+}
+
 // retry repeats op while its error may pass. A remote store is given long
 // enough for a NameNode to fail over.
 func retry(loc string, op func() error) error {
@@ -30,7 +37,7 @@ func retry(loc string, op func() error) error {
 	}
 	_, err := backoff.Retry(context.Background(), func() (struct{}, error) {
 		err := op()
-		for _, lasting := range []error{fs.ErrPermission, fs.ErrNotExist, syscall.ENOSPC, syscall.EDQUOT} {
+		for _, lasting := range lastingErrors {
 			if errors.Is(err, lasting) {
 				return struct{}{}, backoff.Permanent(err)
 			}

@@ -7,6 +7,7 @@
 #       --kerberos                      with a KDC, and a ticket for the user "tester" (needs krb5-kdc and krb5-user)
 #   scripts/hadoop.sh fs ARGS...        Hadoop's own shell
 #   scripts/hadoop.sh kill DAEMON       as in a crash: namenode, namenode2, datanode1, datanode2, nodemanager...
+#   scripts/hadoop.sh freeze DAEMON     as when its host is cut off: it accepts connections and never answers
 #   scripts/hadoop.sh restart DAEMON    starts it again, and waits until it serves
 #   scripts/hadoop.sh stop              ends the cluster and removes its data
 #
@@ -207,6 +208,7 @@ case "${1:-} $#" in
   "stop 1") stop ;;
   "fs "*) need_cluster; exec hadoop "$@" ;;
   "kill 2") need_cluster; running "$2" || die "$2 is not running"; kill_daemon "$2" ;;
+  "freeze 2") need_cluster; running "$2" || die "$2 is not running"; kill -STOP "$(pid_of "$2")" ;;
   "restart 2") need_cluster; kill_daemon "$2"; launch "$2"; await_service "$2" ;;
   *) usage ;;
 esac

@@ -35,8 +35,13 @@ func newSource(st store.Store, f *File) *source {
 	s := &source{store: st, file: f, sample: f.Sample}
 	// Asked once, so that every read agrees on the last line.
 	s.grown = sync.OnceValue(func() bool {
-		now, err := st.Stat(f.Path)
-		return err == nil && now.Size > f.Size
+		handle, err := s.acquire(false)
+		if err != nil {
+			return false
+		}
+		defer s.close()
+		now, err := handle.Stat()
+		return err == nil && (now.Size > f.Size || now.Unfinished)
 	})
 	return s
 }

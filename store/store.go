@@ -50,6 +50,9 @@ type Info struct {
 	IsLink bool
 	// Irregular marks a pipe, socket, device or broken link.
 	Irregular bool
+	// Unfinished marks a file whose writer may be past Size, since HDFS counts
+	// a block only once it is full. Only [File.Stat] can tell.
+	Unfinished bool
 	// BlockSize is 0 in a store without blocks.
 	BlockSize int64
 	// ID and Born tell a file from a later one of the same name. Local file

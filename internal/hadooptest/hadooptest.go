@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -57,6 +58,28 @@ func Kill(t testing.TB, daemon string) {
 	t.Helper()
 	t.Cleanup(func() { Script(t, "start") })
 	Script(t, "kill", daemon)
+}
+
+// Freeze makes a daemon fall silent until the test ends.
+func Freeze(t testing.TB, daemon string) {
+	t.Helper()
+	t.Cleanup(func() { Script(t, "restart", daemon) })
+	Script(t, "freeze", daemon)
+}
+
+// StartAnother puts a cluster of the test's own in the environment, on the next twenty ports.
+func StartAnother(t *testing.T, flags ...string) {
+	t.Helper()
+	Need(t)
+	port, _ := strconv.Atoi(os.Getenv("MRFS_HADOOP_PORT"))
+	t.Setenv("MRFS_HADOOP_PORT", strconv.Itoa(port+20))
+	t.Cleanup(func() { Script(t, "stop") })
+	exports := Script(t, append([]string{"start"}, flags...)...)
+	for variable := range strings.SplitSeq(Run(t, "bash", "-c", exports+"env -0"), "\x00") {
+		if name, value, _ := strings.Cut(variable, "="); strings.Contains(exports, "export "+name+"=") {
+			t.Setenv(name, value)
+		}
+	}
 }
 
 // Config returns a copy of the cluster's client configuration, with these KEY=VALUE

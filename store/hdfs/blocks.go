@@ -75,8 +75,8 @@ func (m *blockMap) readerAt(off int64) (r *gohdfs.FileReader, err error) {
 	return r, nil
 }
 
-// field follows names through the library's unexported state. It is for hints
-// only, and gives the zero Value if the state is not as expected.
+// field follows names through the library's unexported state. It only
+// reads, and gives the zero Value if the state is not as expected.
 func field(v reflect.Value, names ...string) reflect.Value {
 	for _, name := range names {
 		if v = reflect.Indirect(v); v.Kind() != reflect.Struct {
@@ -85,6 +85,11 @@ func field(v reflect.Value, names ...string) reflect.Value {
 		v = v.FieldByName(name)
 	}
 	return reflect.Indirect(v)
+}
+
+func (m *blockMap) beingWritten() bool {
+	open := field(reflect.ValueOf(m.unread), "underConstruction")
+	return open.Kind() == reflect.Bool && open.Bool()
 }
 
 // datanodes describes each holder of the block at off.

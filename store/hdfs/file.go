@@ -76,7 +76,12 @@ func (s *Store) Open(loc string) (store.File, error) {
 }
 
 // Stat describes whatever file has this one's name now.
-func (f *file) Stat() (store.Info, error) { return f.store.Stat(f.loc) }
+func (f *file) Stat() (store.Info, error) {
+	info, err := f.store.Stat(f.loc)
+	blocks := f.blocks.Load()
+	info.Unfinished = info.ID == status(blocks.info).GetFileId() && blocks.beingWritten()
+	return info, err
+}
 
 func (f *file) ReadAt(p []byte, off int64) (int, error) {
 	if off < 0 {

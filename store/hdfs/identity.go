@@ -87,7 +87,7 @@ func loadTickets() (cache *credentials.CCache, err error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s is no Kerberos ticket cache of yours (%w); run kinit", file, err)
 	case !slices.ContainsFunc(cache.GetEntries(), func(c *credentials.Credential) bool { return time.Now().Before(c.EndTime) }):
-		return nil, fmt.Errorf("the Kerberos ticket in %s has expired; run kinit", file)
+		return nil, because(fs.ErrPermission, "the Kerberos ticket in %s has expired; run kinit", file)
 	}
 	return cache, nil
 }
