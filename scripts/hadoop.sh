@@ -4,7 +4,7 @@
 #   eval "$(scripts/hadoop.sh start)"   a NameNode and two DataNodes; puts hadoop, hdfs, yarn and mapred on PATH
 #       --yarn                          with a ResourceManager and a NodeManager (needs cc)
 #       --ha                            with a standby NameNode
-#       --kerberos                      with a KDC, and a ticket for the user "tester" (needs krb5-kdc and krb5-user)
+#       --kerberos                      with a KDC, and a ticket for the user "tester" (needs krb5-kdc, krb5-admin-server, krb5-user)
 #   scripts/hadoop.sh fs ARGS...        Hadoop's own shell
 #   scripts/hadoop.sh kill DAEMON       as in a crash: namenode, namenode2, datanode1, datanode2, nodemanager...
 #   scripts/hadoop.sh freeze DAEMON     as when its host is cut off: it accepts connections and never answers

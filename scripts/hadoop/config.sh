@@ -27,7 +27,7 @@ EOF
   has kerberos || return 0
   cat <<EOF
     hadoop.security.authentication=kerberos
-    hadoop.rpc.protection=privacy
+    hadoop.rpc.protection=privacy,authentication
 EOF
 }
 

@@ -1,6 +1,7 @@
 package hdfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -42,10 +43,10 @@ type cluster struct {
 // An outage is a time without a NameNode. All calls share their patience with
 // it, so that a job's many steps do not each wait in turn.
 type outage struct {
-	since   time.Time
-	lastTry time.Time
-	restTil time.Time // until then, calls fail with cause and do not try
-	cause   error
+	since     time.Time
+	lastTry   time.Time
+	restUntil time.Time // until then, calls fail with cause and do not try
+	cause     error
 }
 
 // A link is a client, connected at first use.
@@ -96,21 +97,20 @@ func (c *client) learnDefaults(namenodes int) error {
 	for ; err != nil && namenodes > 1; namenodes-- {
 		defaults, err = c.ServerDefaults()
 	}
+	// A refusal of the whole connection answers no call, which is all that the library reports.
+	if err != nil && !c.secure && strings.Contains(err.Error(), "unexpected sequence number") {
+		return because(fs.ErrPermission, "the NameNode turned us away, as it does if it requires Kerberos; set HADOOP_CONF_DIR to its configuration, and run kinit")
+	}
 	if err != nil {
 		return err
 	}
 	replication, errReplication := c.conf.size("dfs.replication", int64(defaults.Replication))
-	c.replication = int(replication)
-	c.blockSize, err = c.conf.size("dfs.blocksize", defaults.BlockSize)
-	if err == nil {
-		err = errReplication
-	}
-	if err == nil {
-		c.umask, err = c.conf.umask()
-	}
-	if err != nil {
+	blockSize, errBlockSize := c.conf.size("dfs.blocksize", defaults.BlockSize)
+	umask, errUmask := c.conf.umask()
+	if err := cmp.Or(errReplication, errBlockSize, errUmask); err != nil {
 		return final{err}
 	}
+	c.replication, c.blockSize, c.umask = int(replication), blockSize, umask
 	return nil
 }
 
@@ -165,7 +165,7 @@ func (cl *cluster) clientOf(l *link) (*client, error) {
 	cl.mu.Lock()
 	outage := cl.outage
 	cl.mu.Unlock()
-	if time.Now().Before(outage.restTil) {
+	if time.Now().Before(outage.restUntil) {
 		return nil, resting{outage.cause}
 	}
 	if c := l.client.Load(); c != nil {
@@ -202,7 +202,7 @@ func (cl *cluster) note(err error, began, tried time.Time) time.Time {
 		}
 		o.cause, o.lastTry = err, now
 		if now.Sub(o.since) > patience {
-			o.restTil = now.Add(2 * now.Sub(tried)) // a refusal is cheap to repeat; silence is not
+			o.restUntil = now.Add(2 * now.Sub(tried)) // a refusal is cheap to repeat; silence is not
 		}
 	}
 	return o.since.Add(patience)

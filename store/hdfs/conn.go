@@ -2,6 +2,7 @@ package hdfs
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type conn struct {
 	address  string
 	idle     time.Duration
 	buffered *bufio.Reader
+	heard    bool
 }
 
 type readerFunc func([]byte) (int, error)
@@ -41,6 +43,11 @@ func (c *conn) Read(p []byte) (int, error) { return c.buffered.Read(p) }
 func (c *conn) read(p []byte) (int, error) {
 	_ = c.SetReadDeadline(time.Now().Add(c.idle))
 	n, err := c.Conn.Read(p)
+	// The library would read these letters as a length, and allocate a gigabyte.
+	if !c.heard && bytes.HasPrefix(p[:n], []byte("HTTP")) {
+		n, err = 0, fmt.Errorf("%s is a web server; use the RPC port, which is often 8020 or 9000", c.address)
+	}
+	c.heard = true
 	return n, c.broken(err)
 }
 

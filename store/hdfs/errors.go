@@ -154,7 +154,7 @@ func (cl *cluster) cause(loc string, err error) error {
 	}
 	class, message := exception(err)
 	switch {
-	case class == "AccessControlException" && !strings.Contains(message, noSimpleLogin):
+	case class == "AccessControlException":
 		return cl.explainDenial(loc)
 	case class != "":
 		return explainException(class, message)
@@ -173,6 +173,8 @@ func (cl *cluster) cause(loc string, err error) error {
 	}
 	text = strings.TrimPrefix(text, "no available namenodes: ")
 	switch {
+	case strings.Contains(text, "does not offer qop"):
+		return because(errors.ErrUnsupported, "a delegation token works only where hadoop.rpc.protection allows authentication, and %s does not", cl.namenodes())
 	case isLoginFailure(err):
 		return because(fs.ErrPermission, "Kerberos login to %s failed (%s); run kinit, and check dfs.namenode.kerberos.principal", cl.namenodes(), text)
 	case strings.Contains(text, "StandbyException"):
@@ -194,16 +196,12 @@ func (cl *cluster) namenodes() string {
 	return cl.authority
 }
 
-const noSimpleLogin = "SIMPLE authentication is not enabled"
-
 func explainException(class, message string) error {
 	switch {
 	case class == "SafeModeException" || strings.Contains(message, "safe mode"):
 		return because(syscall.EROFS, "the NameNode is in safe mode; wait for it to leave, or see hdfs dfsadmin -safemode get")
 	case strings.Contains(class, "Quota"):
 		return because(syscall.EDQUOT, "over quota (%s); remove files, or see hadoop fs -count -q", message)
-	case strings.Contains(message, noSimpleLogin):
-		return because(fs.ErrPermission, "the cluster requires Kerberos; set HADOOP_CONF_DIR to its configuration, and run kinit")
 	case strings.Contains(message, "erasure coding policy"):
 		return striped(fixStripedOutput)
 	case class == "ParentNotDirectoryException":

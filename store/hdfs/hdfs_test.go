@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -193,6 +194,13 @@ func TestRefusals(t *testing.T) {
 		}
 		f.Holds("readable", []byte("x"))
 	})
+}
+
+func TestWebPortInsteadOfRPC(t *testing.T) {
+	f := newFixture(t)
+	port, _ := strconv.Atoi(os.Getenv("MRFS_HADOOP_PORT"))
+	_, err := f.Store.Stat(fmt.Sprintf("hdfs://127.0.0.1:%d/", port+1))
+	f.Fails(err, os.ErrDeadlineExceeded, "is a web server", "RPC port")
 }
 
 // Recovering a lease does at once what 60 s without a heartbeat allows.
