@@ -11,8 +11,10 @@ import (
 	"time"
 )
 
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
 // dialer connects with a time limit on every step, since the library has none.
-func dialer(idle time.Duration) func(ctx context.Context, network, address string) (net.Conn, error) {
+func dialer(idle time.Duration) dialFunc {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		raw, err := (&net.Dialer{Timeout: idle / 2}).DialContext(ctx, network, address)
 		if err != nil {

@@ -30,6 +30,7 @@ func identify(options *gohdfs.ClientOptions) (err error) {
 		if options.Token, err = gohdfs.LoadDelegationTokenFile(file); err != nil {
 			return fmt.Errorf("HADOOP_TOKEN_FILE_LOCATION: %w", err)
 		}
+		options.NamenodeDialFunc = withTokenHandshake(options.NamenodeDialFunc)
 		return nil
 	}
 	if options.KerberosServicePrincipleName == "" {
