@@ -53,6 +53,7 @@ func TestSlowFailover(t *testing.T) {
 	f.Must(storetest.Second(New().Stat(f.At("before"))))
 }
 
+// Not for -race: on a secure cluster, the library stores its encryption key without a lock.
 func TestSlowKerberos(t *testing.T) {
 	hadooptest.Slow(t)
 	testenv.NeedTools(t, "kinit", "/usr/sbin/krb5kdc")
