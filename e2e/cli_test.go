@@ -72,3 +72,12 @@ func TestInputFailures(t *testing.T) {
 	s.wantError(`mrfs splits sparse --split-size 1`, 1, "more than 2000000 splits")
 	s.wantError(`mrfs cat long --max-record 5`, 1, "long: offset 2", "max-record")
 }
+
+func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
+	s := newSandbox(t)
+	s.write("saved.CSV", "\ufeffID;CITY\r\n1;Oslo\r\n  \r\n\r\n\"2\n\";Rome\r\n")
+	s.write("hint.csv", "sep=;\r\nid;city\r\n")
+	s.want(`mrfs run saved.CSV -q --header repeat --split-size 9 -o out --route '{key}' --route-by city; tail -n+1 out/[A-Z]*`,
+		"==> out/Oslo <==\n1;Oslo\n\n==> out/Rome <==\n\"2\n\";Rome\n")
+	s.wantError(`mrfs cat hint.csv --header drop`, 0, "warning", `"sep=;"`)
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"sync"
 
 	"mrfs/internal/codec"
@@ -202,6 +203,9 @@ func (f *File) firstEndIsCR(w *window) (bool, error) {
 	return bytes.HasPrefix(ending, []byte{'\r'}), nil
 }
 
+// notAHeader matches what spreadsheets put above one: a blank row, or Excel's hint.
+var notAHeader = regexp.MustCompile(`^(sep=.|[\s,;|]*)$`)
+
 func (f *File) readHeader() error {
 	s, err := f.scan(Everything())
 	if err != nil {
@@ -210,6 +214,9 @@ func (f *File) readHeader() error {
 	defer s.Close()
 	if err := s.records.next(&s.record); err != nil {
 		return ignoreEOF(err)
+	}
+	if f.src.Warn != nil && notAHeader.Match(s.record.Value) {
+		f.src.Warn(fmt.Sprintf("%s: its first record, %.20q, is taken as its header; if the header follows, remove that line", f.src.Name, s.record.Value))
 	}
 	text, err := s.render(nil)
 	f.header = &Header{Value: bytes.Clone(s.record.Value), Text: text}

@@ -2,6 +2,7 @@ package reader
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -98,6 +99,9 @@ func (s *frames) next(rec *Record) error {
 		return io.EOF
 	}
 	if err := s.step(rec); err != nil {
+		if errors.Is(err, errTooLong) && s.w.blocks != nil && s.r.Start > 0 && s.r.From == nil && !s.file.indexed() {
+			return fmt.Errorf("%w (the offset counts from the block at stored offset %d)", err, s.w.stored(0))
+		}
 		return err
 	}
 	if s.checksEncoding && bytes.ContainsRune(rec.Value, utf8.RuneError) {

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -126,7 +125,7 @@ func (d *Dir) sort() ([]shuffle.File, error) {
 func (d *Dir) combine(in io.Reader, out io.Writer) error {
 	var stderr lastLine
 	err := shell.Command{
-		Script: d.options.Combiner, Env: append(os.Environ(), "LC_COLLATE=C"), Stdout: out, Stderr: &stderr,
+		Script: d.options.Combiner, Env: shell.Environ(), Stdout: out, Stderr: &stderr,
 		Feed: func(stdin *shell.Stdin) error {
 			_, err := io.Copy(stdin, in)
 			return err

@@ -90,13 +90,16 @@ func unquote(field []byte) []byte {
 }
 
 // columnNamed returns a header's column, counted from 1, or 0.
-func columnNamed(name string, header, separator []byte) int {
+func columnNamed(name string, header, separator []byte) (found int) {
 	for column, more := 1, true; more; column++ {
 		var field []byte
 		field, header, more = cutField(header, separator)
-		if string(bytes.TrimSpace(unquote(field))) == name {
+		switch title := string(bytes.TrimSpace(unquote(field))); {
+		case title == name:
 			return column
+		case found == 0 && strings.EqualFold(title, name):
+			found = column // unless one has the very name
 		}
 	}
-	return 0
+	return found
 }

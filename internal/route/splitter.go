@@ -143,7 +143,7 @@ func (s *Splitter) pickColumn(record []byte) error {
 		record = bytes.TrimPrefix(record, bom)
 	}
 	row := s.dialect.row(record)
-	if len(row) == 0 {
+	if len(row) == 0 || row[0] == ' ' && len(bytes.TrimLeft(row, " ")) == 0 {
 		return nil // a blank line is no CSV row
 	}
 	if first {

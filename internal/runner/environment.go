@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"mrfs/internal/shell"
 	"mrfs/internal/spool"
 	"mrfs/store"
 )
@@ -22,7 +23,7 @@ func (a *attempt) environment() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := byteOrdered(os.Environ())
+	env := shell.Environ()
 	set := func(name string, value any) { env = append(env, fmt.Sprintf("%s=%v", name, value)) }
 	// Scripts take Hadoop's IDs apart at their underscores.
 	jobID := strings.ReplaceAll(a.JobID, "-", "_")
@@ -57,16 +58,6 @@ func (a *attempt) environment() ([]string, error) {
 	}
 	set("PWD", a.workDir)
 	return append(env, a.Env...), nil
-}
-
-// byteOrdered makes sort, join and comm agree with the shuffle. LC_ALL would
-// override that, so it becomes LANG, which keeps the rest of its meaning.
-func byteOrdered(env []string) []string {
-	if all := os.Getenv("LC_ALL"); all != "" {
-		env = slices.DeleteFunc(env, func(v string) bool { return strings.HasPrefix(v, "LC_") })
-		env = append(env, "LANG="+all)
-	}
-	return append(env, "LC_COLLATE=C")
 }
 
 // settle chooses where commands run: in the caller's directory, if this machine
