@@ -96,7 +96,7 @@ func TestDataNodeKilledDuringAJob(t *testing.T) {
 		mrfs-release run -q numbers --maps 1 -o $H/in
 		mrfs-release mount mnt $H/in -o $H/out
 		mrfs-release run -q $H/in --min-split 1G -o $H/copy --map '
-			head -c 1000000; cp numbers mnt/out/main/; sleep 0.1; "$CLUSTER" kill datanode2; cat'
+			head -c 6000000; cp numbers mnt/out/main/; sleep 0.1; "$CLUSTER" kill datanode2; cat'
 		cat mnt/in/main/* | cmp - numbers
 		mrfs-release unmount mnt
 		for dir in out copy; do mrfs-release cat $H/$dir | cmp - numbers; done`)
