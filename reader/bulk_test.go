@@ -11,11 +11,13 @@ import (
 	"mrfs/internal/codec"
 )
 
-func TestTakingLinesEqualsRenderingThem(t *testing.T) {
-	piece := rapid.StringOfN(rapid.RuneFrom([]rune("aaa\n\n\n\r\ufeff")), 1, 12, -1)
+func TestShortcutsEqualReadingRecordByRecord(t *testing.T) {
+	piece := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
+		"a", "aaaaa", "\n", "\n", "\n", "\r", "\ufeff", ",", `,"a"`, `,""`, ";\"\n\"\"\"", "\n\"\n\"", `a"`, "\xa2\x8a",
+	}), 1, 12), func(parts []string) string { return strings.Join(parts, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		o := Options{
-			Format:    "text",
+			Format:    rapid.SampledFrom([]string{"text", "csv", "csv"}).Draw(t, "format"),
 			Codec:     rapid.SampledFrom([]string{"none", "gzip", "bzip2"}).Draw(t, "codec"),
 			Newline:   rapid.SampledFrom([]string{"auto", "any", "lf"}).Draw(t, "newline"),
 			Header:    rapid.SampledFrom([]string{"none", "drop"}).Draw(t, "header"),
@@ -23,7 +25,7 @@ func TestTakingLinesEqualsRenderingThem(t *testing.T) {
 		}
 		var stored bytes.Buffer
 		for _, text := range rapid.SliceOfN(piece, 1, 5).Draw(t, "pieces") {
-			text = strings.Repeat(text, rapid.SampledFrom([]int{1, 2, 700}).Draw(t, "repeats"))
+			text = strings.Repeat(text, rapid.SampledFrom([]int{1, 2, 30, 700}).Draw(t, "repeats"))
 			if c := codec.ByName(o.Codec); c != nil {
 				w, _ := c.NewWriter(&stored)
 				_, _ = io.WriteString(w, text)
@@ -34,13 +36,16 @@ func TestTakingLinesEqualsRenderingThem(t *testing.T) {
 		}
 		size := int64(stored.Len())
 		f := NewFile(Source{Data: bytes.NewReader(stored.Bytes()), Size: size}, o)
+		long := NewFile(f.src, o)
+		_ = long.sniff()
+		long.framing.whole = nil
 		cut := rapid.Int64Range(1, size).Draw(t, "cut")
 		for _, r := range []Range{{End: cut}, {Start: cut, End: size}} {
 			fast, err := f.Scan(r)
 			if err != nil {
 				continue
 			}
-			slow, _ := f.Scan(r)
+			slow, _ := long.Scan(r)
 			got, gotErr := io.ReadAll(fast)
 			var want []byte
 			for _, err = slow.Next(); err == nil; _, err = slow.Next() {
@@ -53,4 +58,19 @@ func TestTakingLinesEqualsRenderingThem(t *testing.T) {
 			slow.Close()
 		}
 	})
+}
+
+func BenchmarkCSVBoundaries(b *testing.B) {
+	for name, row := range map[string]string{
+		"few quotes": "1234,host001,2024-05-01T00:00:00Z,INFO,\"GET, /api/v2/users/1234\",4096,12ms\n",
+		"all quoted": `"1234","host001","2024-05-01T00:00:00Z","INFO","GET","/api/v2/users/1234","4096"` + "\n",
+	} {
+		data := bytes.Repeat([]byte(row), 3000)
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(data)))
+			for b.Loop() {
+				csvRows{}.wholeRows(data)
+			}
+		})
+	}
 }

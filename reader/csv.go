@@ -3,6 +3,7 @@ package reader
 import (
 	"bytes"
 	"errors"
+	"math/bits"
 )
 
 // csvRows ends a record at each line end outside quotes. A quote opens only at
@@ -72,4 +73,43 @@ func indexQuote(data []byte, from int) int {
 		return -1
 	}
 	return from + i
+}
+
+// wholeRows takes each quote to open or close a field, so that a line end is
+// inside one if the quotes before it are odd. It stops at a quote that is data.
+func (c csvRows) wholeRows(data []byte) (length int, count int64) {
+	var inside, opens uint64 // a bit for each byte of a block
+	separator := byte('"')   // until one is met
+	for at := 0; opens == 0 && at+64 <= len(data); at += 64 {
+		block := (*[64]byte)(data[at:])
+		quotes := findByte(block, '"')
+		inside = oddSoFar(quotes) ^ -(inside >> 63)
+		ends := findByte(block, '\n') &^ inside
+		opens = quotes & inside &^ ((quotes | ends | findByte(block, separator)) << 1)
+		for ; opens != 0; opens &= opens - 1 {
+			before := data[:at+bits.TrailingZeros64(opens)]
+			if n := len(before); n == 0 || before[n-1] == '"' || before[n-1] == '\n' {
+				continue
+			} else if !c.startsField(before) {
+				break
+			} else if len(c.separator) <= 1 {
+				separator = before[n-1]
+			}
+		}
+		if ends &= opens&-opens - 1; ends != 0 {
+			length = at + bits.Len64(ends)
+		}
+		count += int64(bits.OnesCount64(ends))
+	}
+	return length, count
+}
+
+// oddSoFar sets each bit at which an odd number of x's bits have been met.
+func oddSoFar(x uint64) uint64 {
+	x ^= x << 1
+	x ^= x << 2
+	x ^= x << 4
+	x ^= x << 8
+	x ^= x << 16
+	return x ^ x<<32
 }

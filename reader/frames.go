@@ -48,7 +48,9 @@ func (f *File) openFrames(r Range) (*frames, error) {
 		}
 	}
 	for err == nil && s.w != nil && r.Until == 0 && s.anchor < r.Start {
-		err = s.step(&Record{})
+		if !s.skipRecords() {
+			err = s.step(&Record{})
+		}
 	}
 	if ignoreEOF(err) != nil {
 		s.close()
@@ -153,7 +155,7 @@ func (s *frames) frame() (frame, error) {
 		case fr.length > 0 && !fr.unfinished && !fr.padding:
 			return fr, nil
 		case fr.unfinished && f.src.Cut != nil && f.src.Cut():
-			w.hi = w.lo + s.wholeLines(data)
+			w.hi = w.lo + s.standing(data)
 		case fr.unfinished && fr.fault != nil:
 			return frame{}, f.errorAt(w.pos, fr.fault)
 		case fr.unfinished:
@@ -168,8 +170,8 @@ func (s *frames) frame() (frame, error) {
 	}
 }
 
-// wholeLines is how much stands of a record that a growing file's planned end cuts.
-func (s *frames) wholeLines(record []byte) int {
+// standing is how much stands of a record that a growing file's planned end cuts.
+func (s *frames) standing(record []byte) int {
 	switch {
 	case !s.openEnded:
 		return 0

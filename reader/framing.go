@@ -10,6 +10,8 @@ type framing struct {
 	// It gives no window if r has no record. Where seek is nil, boundaries can
 	// be found only from the file's start.
 	seek func(f *File, r Range) (*window, error)
+	// whole, if set, finds as many LF-ended records at the start of data as it quickly can.
+	whole func(data []byte) (length int, count int64)
 	// anchorBack is how far before a record its anchor lies.
 	anchorBack int64
 	ends       lineEnds
@@ -45,7 +47,8 @@ func (o Options) framing(ends lineEnds) framing {
 	lines := framing{frame: ends.frame, seek: ends.seek, anchorBack: 1, ends: ends}
 	switch {
 	case o.Format == "csv":
-		lines.frame, lines.seek = csvRows{ends, o.Separator}.frame, nil
+		rows := csvRows{ends, o.Separator}
+		lines.frame, lines.seek, lines.whole = rows.frame, nil, rows.wholeRows
 	case o.Delimiter != "":
 		d := delimiter(o.Delimiter)
 		return framing{frame: d.frame, seek: d.seek, anchorBack: int64(len(d))}
@@ -54,6 +57,8 @@ func (o Options) framing(ends lineEnds) framing {
 		lines.frame, lines.seek, lines.joinsLines, lines.openEnded = s.frame, s.seek, true, true
 	case o.RecordLines > 1:
 		lines.frame, lines.seek, lines.joinsLines = countedLines{ends, o.RecordLines}.frame, nil, true
+	default:
+		lines.whole = wholeLines
 	}
 	return lines
 }

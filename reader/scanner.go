@@ -114,8 +114,11 @@ func (s *Scanner) renderBatch() {
 	const batch = 128 << 10
 	s.rendered = s.rendered[:0]
 	for len(s.rendered) < batch && s.err == nil && s.stream == nil {
-		if lines := s.takeLines(); lines != nil {
-			s.rendered = append(s.rendered, lines...)
+		if records := s.takeRecords(); len(records) >= batch/4 && len(s.rendered) == 0 {
+			s.unread = records // the window stays put until they are read
+			return
+		} else if records != nil {
+			s.rendered = append(s.rendered, records...)
 		} else if _, s.err = s.Next(); s.err == nil {
 			s.rendered, s.err = s.render(s.rendered)
 			s.stream = s.record.Stream

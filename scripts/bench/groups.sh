@@ -1,0 +1,137 @@
+# shellcheck shell=bash disable=SC2016 # the commands are expanded when they are run
+# The work, and how mrfs and each peer do it. Commands run in work/, beside the data.
+
+export AWK='awk '\''{ bytes += $6 } $3 == "ERROR"'\''' GREP='grep ERROR'
+export WORDS='awk '\''{ for (i = 1; i <= NF; i++) print $i }'\'''
+mount_log='mrfs mount mnt ../log --split-size $SPLIT'
+parallel='`parallel --pipepart`'
+
+# on_each DIR TOOL [OUT] is the command that runs TOOL on each file of DIR, into the directory OUT.
+on_each() { echo "mkdir -p ${3:-out}; ls $1 | xargs -P \$CORES -I{} sh -c \"\$$2 $1/{} > ${3:-out}/{}\""; }
+
+# enter_splitters TOOL enters the usual ways to give TOOL the log in pieces.
+enter_splitters() {
+  enter 'real files' "$(on_each ../real "$1")"
+  enter "$parallel" "mkdir out; parallel --will-cite --pipepart -a ../log --block \$SPLIT -j \$CORES -k \"\$$1\" > out/all"
+  enter '`split`, then `xargs`' "mkdir pieces; split -n l/8 ../log pieces/; $(on_each pieces "$1")"
+  enter '`split -n l/K/N`' "mkdir out; seq 8 | xargs -P \$CORES -I{} sh -c \"split -n l/{}/8 ../log | \$$1 > out/{}\""
+}
+
+mount_rows() {
+  local tool
+  for tool in AWK GREP; do
+    enter 'first read' "$(on_each mnt/in/main $tool)" "$mount_log"
+    enter 'second read' "$(on_each mnt/in/main $tool)" "$mount_log; cat mnt/in/main/* > /dev/null"
+    enter 'real files' "$(on_each ../real $tool)"
+    [[ $tool == AWK ]] || enter "$parallel" 'mkdir out; parallel --will-cite --pipepart -a ../log --block $SPLIT -j $CORES -k "$GREP" > out/all'
+    race 'log real' 'cat out/*'
+    if [[ $tool == AWK ]]; then
+      ratio "awk through the mount, first read ($1)" 'first read' 'real files' 1.3
+    else
+      ratio "grep through the mount, first read ($1)" 'first read' "$parallel" 1.0
+      ratio "grep through the mount, first read ($1)" 'first read' 'real files'
+    fi
+    ratio "${tool,,} through the mount, second read ($1)" 'second read' 'real files' 1.3
+  done
+}
+group_mount() { data log real; each_user mount_rows; }
+
+write_rows() {
+  local copy='ls ../real | head -4 | xargs -P $CORES -I{} sh -c "awk 1 ../real/{} > $to/{}"'
+  enter out/ "to=mnt/out/main; $copy" 'mrfs mount mnt -o out'
+  enter 'a plain directory' "to=out; $copy" 'mkdir out'
+  race real 'cat out/*'
+  ratio "awk writing into out/, before the commit ($1)" out/ 'a plain directory' "$([[ $1 == root ]] && echo 1.15 || echo 1.5)"
+}
+group_write() { data real; each_user write_rows; }
+
+group_run() {
+  local tool
+  data log real
+  for tool in AWK GREP; do
+    enter run "mrfs run -q ../log --map \"\$$tool\" -o out"
+    enter_splitters $tool
+    race 'log real' 'cat out/*'
+    ratio "\`run\` with ${tool,,}" run 'real files' "$([[ $tool == GREP ]] || echo 1.3)"
+    ratio "\`run\` with ${tool,,}" run "$parallel" "$([[ $tool == AWK ]] || echo 0.5)"
+    ratio "\`run\` with ${tool,,}" run '`split`, then `xargs`'
+    ratio "\`run\` with ${tool,,}" run '`split -n l/K/N`'
+  done
+}
+
+start_hadoop() {
+  eval "$("${repo:?}/scripts/hadoop.sh" start)"
+}
+
+group_count() {
+  local pipeline='`awk | sort --parallel | uniq -c`'
+  data text
+  start_hadoop
+  echo "$WORDS" > words.sh
+  enter uniq 'mrfs run -q ../text --map "$WORDS" --reduce "uniq -c" -o out'
+  enter :count 'mrfs run -q ../text --map "$WORDS" --reduce :count -o out'
+  enter "$pipeline" 'mkdir out; sh ../words.sh < ../text | sort --parallel $CORES | uniq -c > out/all'
+  # Hadoop's local runner is its fastest here: one JVM, and no HDFS.
+  enter 'Hadoop Streaming' 'mapred streaming -fs file:/// -jt local -D hadoop.tmp.dir=$PWD/tmp -D fs.local.block.size=$((MIB * 200 * 1024 / CORES)) \
+    -D mapreduce.local.map.tasks.maximum=$CORES -D mapreduce.local.reduce.tasks.maximum=$CORES -numReduceTasks $CORES \
+    -input ../text -output out -mapper "sh $PWD/../words.sh" -reducer "uniq -c" > log 2>&1 || { cat log >&2; false; }'
+  race text 'cat out/* | awk "/^[^ ]+\t[0-9]+\$/ && !/^[0-9]+ / { print \$1, \$2; next } { print \$2, \$1 }" | sort'
+  ratio 'word count, `uniq -c`' uniq "$pipeline" 0.5
+  ratio 'word count, `:count`' :count "$pipeline" 0.25
+  ratio 'word count, `uniq -c`' uniq 'Hadoop Streaming' 0.15
+}
+
+group_sort() {
+  data keys
+  enter mrfs 'mrfs run -q ../keys --reducers 1 --memory $((MIB / 2))M > out'
+  enter '`sort -S --parallel`' 'sort -S $((MIB / 2))M --parallel $CORES ../keys > out'
+  race keys 'cat out'
+  ratio 'sorting unique keys in half their size' mrfs '`sort -S --parallel`' 0.7
+}
+
+group_gzip() {
+  data gz
+  enter mrfs 'mrfs run -q ../gz --map "wc -l" > out'
+  enter '`xargs -P zcat`' 'ls ../gz | xargs -P $CORES -I{} sh -c "zcat ../gz/{} | wc -l" > out'
+  race gz 'sort out'
+  ratio 'eight gzip files' mrfs '`xargs -P zcat`' 0.67
+}
+
+group_bzip2() {
+  data one.bz2
+  enter mrfs 'mrfs cat ../one.bz2 > out'
+  enter '`bzcat`' 'bzcat ../one.bz2 > out'
+  race one.bz2 'cat out'
+  ratio 'one bzip2 file' mrfs '`bzcat`' 0.75
+}
+
+group_route() {
+  data half
+  enter mrfs 'mrfs run -q ../half -o out --route "{key}" --route-by 1 --separator "\t" --format csv'
+  enter '`awk '\''{print > $1}'\''`' 'ulimit -n 2048; mkdir out; cd out; awk "{ print > \$1 }" ../../half'
+  race half 'cat out/host*'
+  ratio 'routing to 1,000 keys' mrfs '`awk '\''{print > $1}'\''`' 0.7
+}
+
+group_csv() {
+  data table.csv
+  # Both account for the whole file: the splits must join up, and end where it does.
+  enter mrfs 'mrfs splits ../table.csv --exact --json | grep -o "\"size\":[0-9]*" | awk -F: "{ n += \$2 } END { printf \"%.0f\n\", n }" > out'
+  enter '`wc -l`' 'wc -l < ../table.csv > /dev/null; stat -c %s ../table.csv > out'
+  race table.csv 'cat out'
+  ratio 'finding all CSV boundaries' mrfs '`wc -l`' 5
+}
+
+hdfs_rows() {
+  enter mount 'ls mnt/in/main | xargs -P $CORES -I{} sh -c "wc -l < mnt/in/main/{}" > out' 'mrfs mount mnt hdfs:///bench/log'
+  enter '`hadoop fs -cat`' 'hadoop fs -cat /bench/log | wc -l > out'
+  race "$HADOOP_HOME/data" 'awk "{ n += \$1 } END { print n }" out'
+  ratio "reading from HDFS through the mount ($1)" mount '`hadoop fs -cat`' 0.7
+}
+group_hdfs() {
+  data log
+  start_hadoop
+  hadoop fs -mkdir -p /bench
+  hadoop fs -D "dfs.blocksize=$SPLIT" -put -f log /bench/
+  each_user hdfs_rows
+}
