@@ -133,6 +133,7 @@ func (s *frames) step(rec *Record) error {
 	}
 	rec.Value, rec.Offset, rec.Anchor = w.data()[:fr.value], offset, s.anchor
 	rec.Start, rec.End, rec.Unterminated = w.pos, w.pos+int64(fr.length), fr.unfinished
+	rec.Framed = w.data()[:fr.length]
 	w.advance(fr.length)
 	if !fr.unfinished {
 		s.anchor = w.stored(w.pos - s.anchorBack)

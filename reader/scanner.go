@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"sort"
 	"strconv"
 	"strings"
 )
@@ -18,6 +19,8 @@ type Record struct {
 	Offset int64
 	// Start and End are the record's decoded bytes, its terminator included.
 	Start, End int64
+	// Framed is those bytes, in a text or fixed format.
+	Framed []byte
 	// Anchor is the stored offset that decides which range owns the record.
 	Anchor int64
 	// Unterminated marks a last record that the file's end cuts off.
@@ -87,6 +90,25 @@ func (s *Scanner) Count() int64 { return s.count }
 
 // Span is the decoded bytes that the records given so far lie in.
 func (s *Scanner) Span() (from, to int64) { return s.from, s.to }
+
+// Block finds the first bzip2 block at or after a stored offset, if the Scanner
+// has come to it: where it is stored, and its place among the records' offsets.
+func (s *Scanner) Block(from int64) (stored, decoded int64, found bool) {
+	records := s.records
+	if kv, ok := records.(keyValues); ok {
+		records = kv.records
+	}
+	text, ok := records.(*frames)
+	if !ok || text.w == nil || text.w.blocks == nil {
+		return 0, 0, false
+	}
+	starts := text.w.blocks.starts
+	i := sort.Search(len(starts), func(i int) bool { return starts[i].anchor >= from })
+	if i == len(starts) {
+		return 0, 0, false
+	}
+	return starts[i].anchor, starts[i].offset, true
+}
 
 // Close releases the decoder.
 func (s *Scanner) Close() { s.records.close() }
