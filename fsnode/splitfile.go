@@ -17,18 +17,20 @@ import (
 // dir is in/NAME.
 func (in *input) dir() fs.InodeEmbedder {
 	name := func(i int) string { return in.Splits[i].Name }
-	return newLazyDir(in.tree, len(in.Splits), name, in.index, func(i int, f *lazyFile) {
-		s := in.Splits[i]
-		f.perm, f.modified, f.estimate = in.perm(s), lastModified(s), estimateSize(s)
-		f.load = func() (*contents, error) { return in.tree.loadSplit(f.name, s) }
-		f.eager = func() bool {
-			if in.alwaysExact {
-				return true
-			}
-			access, err := in.tree.cfg.Opener.Access(s)
-			return err == nil && access == reader.Probed
+	return newLazyDir(in.tree, len(in.Splits), name, in.index, func(i int, f *lazyFile) { in.describe(in.Splits[i], f) })
+}
+
+// describe makes f show a split.
+func (in *input) describe(s split.Split, f *lazyFile) {
+	f.perm, f.modified, f.estimate = in.perm(s), lastModified(s), estimateSize(s)
+	f.load = func() (*contents, error) { return in.tree.loadSplit(f.name, s) }
+	f.eager = func() bool {
+		if in.alwaysExact {
+			return true
 		}
-	})
+		access, err := in.tree.cfg.Opener.Access(s)
+		return err == nil && access == reader.Probed
+	}
 }
 
 // estimateSize errs high, since a tool that trusts it must not stop short.

@@ -11,6 +11,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"mrfs/internal/chunkcache"
+	"mrfs/internal/records"
 )
 
 // A tree is what all nodes of a mount share.
@@ -28,6 +29,9 @@ type tree struct {
 	cache  *chunkcache.Cache
 	errors errorLog
 
+	records     *records.Pool
+	recordNodes pruner
+
 	lastIno      atomic.Uint64
 	splitsOpened atomic.Int64
 	bytesRead    atomic.Int64
@@ -42,6 +46,7 @@ func newTree(cfg Config, passthrough bool) *tree {
 		cache:       chunkcache.New(cfg.Tmp, cfg.CacheSize),
 		errors:      errorLog{echo: cfg.Log},
 	}
+	t.records = records.NewPool(cfg.Opener, t.cache)
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.lastIno.Store(1)
 	return t
@@ -49,6 +54,7 @@ func newTree(cfg Config, passthrough bool) *tree {
 
 func (t *tree) close() {
 	t.cancel()
+	t.records.Close()
 	t.cache.Close()
 }
 
@@ -89,15 +95,16 @@ func (t *tree) dirAttr() fuse.Attr { return t.attr(syscall.S_IFDIR|0o555, 0, t.s
 
 // newRoot lays out the mount. Each subtree has files of its own.
 func newRoot(t *tree) fs.InodeEmbedder {
-	in, meta := map[string]fs.InodeEmbedder{}, map[string]fs.InodeEmbedder{}
+	in, byRecord, meta := map[string]fs.InodeEmbedder{}, map[string]fs.InodeEmbedder{}, map[string]fs.InodeEmbedder{}
 	for _, plan := range t.cfg.Plan.Inputs {
 		splits := newInput(t, plan)
-		in[plan.Name], meta[plan.Name] = splits.dir(), splits.metaDir()
+		in[plan.Name], byRecord[plan.Name], meta[plan.Name] = splits.dir(), splits.recordsDir(), splits.metaDir()
 	}
 	top := map[string]fs.InodeEmbedder{
-		"in":   newFixedDir(t, in),
-		"out":  newOutDir(t),
-		"meta": newMetaDir(t, meta),
+		"in":      newFixedDir(t, in),
+		"records": newFixedDir(t, byRecord),
+		"out":     newOutDir(t),
+		"meta":    newMetaDir(t, meta),
 	}
 	if t.cfg.Shuffle != nil {
 		top["shuffle"] = newShuffleDir(t)

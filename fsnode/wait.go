@@ -63,3 +63,21 @@ func untilStopped(ctx context.Context) (waiting context.Context, done func()) {
 	// go-fuse uses ctx again for another request.
 	return waiting, func() { cancel(); <-returned }
 }
+
+// detached runs work that is of use only to the caller. If the caller gives up,
+// it returns context.Canceled at once, and tells the work to stop.
+func detached[T any](ctx context.Context, t *tree, work func(context.Context) (T, error)) (T, error) {
+	wanted, cancel := context.WithCancel(t.ctx)
+	defer cancel()
+	var result, none T
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result, err = work(wanted)
+	}()
+	if await(ctx, done) != 0 {
+		return none, context.Canceled
+	}
+	return result, err
+}

@@ -17,12 +17,19 @@ type Opener struct {
 	store store.Store
 	warn  func(string)
 
-	mu     sync.Mutex
-	files  map[fileKey]*openFile
-	warned map[string]bool
+	mu      sync.Mutex
+	sources map[fileKey]*source
+	files   map[readerKey]*openFile
+	warned  map[string]bool
 }
 
 type fileKey struct{ input, path string }
+
+// A readerKey has the options in which splits of one input may differ.
+type readerKey struct {
+	fileKey
+	key, filter string
+}
 
 type openFile struct {
 	*source
@@ -31,7 +38,7 @@ type openFile struct {
 
 // NewOpener passes each distinct warning to warn, which may be nil.
 func NewOpener(st store.Store, warn func(message string)) *Opener {
-	return &Opener{store: st, warn: warn, files: map[fileKey]*openFile{}, warned: map[string]bool{}}
+	return &Opener{store: st, warn: warn, sources: map[fileKey]*source{}, files: map[readerKey]*openFile{}, warned: map[string]bool{}}
 }
 
 func (o *Opener) warnOnce(message string) {
@@ -46,9 +53,12 @@ func (o *Opener) warnOnce(message string) {
 func (o *Opener) file(s Split, p Part) *openFile {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	key := fileKey{s.Input, p.File.Path}
+	key := readerKey{fileKey{s.Input, p.File.Path}, s.Reader.Key, s.Reader.Filter}
 	if o.files[key] == nil {
-		src := newSource(o.store, p.File)
+		if o.sources[key.fileKey] == nil {
+			o.sources[key.fileKey] = newSource(o.store, p.File)
+		}
+		src := o.sources[key.fileKey]
 		o.files[key] = &openFile{src, reader.NewFile(src.forReader(o.warnOnce), *s.Reader)}
 	}
 	return o.files[key]
@@ -155,11 +165,11 @@ func (o *Opener) Check(plan *Plan) error {
 
 func (o *Opener) checkFile(input string, f *File) error {
 	o.mu.Lock()
-	used := o.files[fileKey{input, f.Path}]
+	used := o.sources[fileKey{input, f.Path}]
 	o.mu.Unlock()
 	src := newSource(o.store, f)
 	if used != nil {
-		src = used.source
+		src = used
 	}
 	if used == nil && f.Sample == 0 || !store.IsLocal(f.Path) {
 		return src.checkName()
@@ -220,5 +230,13 @@ func (s Split) WithoutHeader() Split {
 		opts.Header = "drop"
 		s.Reader = &opts
 	}
+	return s
+}
+
+// WithKey returns s with another value of the option key.
+func (s Split) WithKey(key string) Split {
+	opts := *s.Reader
+	opts.Key = key
+	s.Reader = &opts
 	return s
 }
