@@ -2,6 +2,7 @@ package outputs
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -140,8 +141,13 @@ func (f *format) pushSequence(e *encoder) error {
 		return err
 	}
 	e.closers = append(e.closers, seq)
+	keyEnd := []byte(f.KeyEnd)
 	e.push(&route.Records{End: f.dialect.End, Emit: func(record []byte) error {
-		return seq.AppendLine(record[:len(record)-1])
+		if record = record[:len(record)-1]; len(keyEnd) == 0 {
+			return seq.AppendLine(record)
+		}
+		key, value, _ := bytes.Cut(record, keyEnd)
+		return seq.AppendFields(key, value)
 	}})
 	return nil
 }

@@ -30,6 +30,8 @@ type Output struct {
 	Format string
 	// Types are a SequenceFile's key and value types, as in "text,int".
 	Types string
+	// KeyEnd, if set, ends a SequenceFile record's key in place of TAB.
+	KeyEnd string
 	// Compress names a codec.
 	Compress string
 	// Route is a path in which {key}, {file} and {task} are filled in.

@@ -9,11 +9,13 @@ import (
 type keyValues struct {
 	records
 	separator []byte
+	keyEnd    string
+	noKey     bool
 }
 
 func scanKeyValues(f *File, r Range) (records, error) {
 	lines, err := scanFrames(f, r)
-	return keyValues{lines, []byte(cmp.Or(f.opts.Separator, "\t"))}, err
+	return keyValues{lines, []byte(cmp.Or(f.opts.Separator, "\t")), f.opts.keyEnd(), f.opts.NoKey}, err
 }
 
 func (k keyValues) next(rec *Record) error {
@@ -24,6 +26,9 @@ func (k keyValues) next(rec *Record) error {
 	return nil
 }
 
-func (keyValues) appendText(dst []byte, rec *Record) []byte {
-	return append(append(append(dst, rec.Key...), '\t'), rec.Value...)
+func (k keyValues) appendText(dst []byte, rec *Record) []byte {
+	if !k.noKey {
+		dst = append(append(dst, rec.Key...), k.keyEnd...)
+	}
+	return append(dst, rec.Value...)
 }

@@ -50,6 +50,12 @@ type Options struct {
 	Terminator string
 	// Raw renders fields as Hadoop Streaming does: unescaped, bytes as they are.
 	Raw bool
+	// HexBytes keeps a BytesWritable in hex under Raw.
+	HexBytes bool
+	// KeyEnd follows a rendered key in place of TAB.
+	KeyEnd string
+	// NoKey renders only the values of kv and sequence.
+	NoKey bool
 }
 
 // Validate reports options that are wrong whatever the file holds.
@@ -160,6 +166,8 @@ func (o Options) RecordEnd() string {
 	}
 	return cmp.Or(o.delimiter(), "\n")
 }
+
+func (o Options) keyEnd() string { return cmp.Or(o.KeyEnd, "\t") }
 
 func (o Options) delimiter() string {
 	if !o.IsText() || o.Format == "csv" {

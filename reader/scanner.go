@@ -37,6 +37,7 @@ type Scanner struct {
 	from, to  int64
 	hasHeader bool
 	end       string
+	keyEnd    string
 	keyPath   string
 
 	rendered []byte
@@ -60,9 +61,9 @@ func (f *File) scan(r Range) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Scanner{file: f, records: records, hasHeader: f.opts.hasHeader(), end: f.opts.RecordEnd()}
+	s := &Scanner{file: f, records: records, hasHeader: f.opts.hasHeader(), end: f.opts.RecordEnd(), keyEnd: f.opts.keyEnd()}
 	if f.opts.Key == "path" {
-		s.keyPath = escapeField.Replace(f.src.Name) + "\t"
+		s.keyPath = escapeField.Replace(f.src.Name) + s.keyEnd
 	}
 	return s, nil
 }
@@ -120,7 +121,7 @@ func (s *Scanner) render(dst []byte) ([]byte, error) {
 	start := len(dst)
 	switch s.file.opts.Key {
 	case "offset":
-		dst = append(strconv.AppendInt(dst, s.record.Offset, 10), '\t')
+		dst = append(strconv.AppendInt(dst, s.record.Offset, 10), s.keyEnd...)
 	case "path":
 		dst = append(dst, s.keyPath...)
 	}

@@ -24,6 +24,7 @@ type sequence struct {
 	types   seqfile.Types
 	keep    keyFilter
 	escapes bool
+	keyEnd  string
 
 	key, value         seqfile.Field
 	keyText, valueText []byte
@@ -63,7 +64,7 @@ func scanSequence(f *File, r Range) (records, error) {
 			}
 		})
 	}
-	return &sequence{file: f, reader: reader, types: types, keep: keep, escapes: f.opts.escapesFields()}, nil
+	return &sequence{file: f, reader: reader, types: types, keep: keep, escapes: f.opts.escapesFields(), keyEnd: f.opts.keyEnd()}, nil
 }
 
 // containerError gives a container's error this package's form.
@@ -123,7 +124,9 @@ func (s *sequence) appendText(dst []byte, rec *Record) []byte {
 	if s.file.opts.Binary {
 		return hex.AppendEncode(append(hex.AppendEncode(dst, rec.Key), '\t'), rec.Value)
 	}
-	dst = append(s.appendField(dst, s.key, rec.Key, true), '\t')
+	if !s.file.opts.NoKey {
+		dst = append(s.appendField(dst, s.key, rec.Key, true), s.keyEnd...)
+	}
 	return s.appendField(dst, s.value, rec.Value, false)
 }
 
@@ -134,7 +137,7 @@ func (s *sequence) appendField(dst []byte, f seqfile.Field, exact []byte, isKey 
 	switch _, hasContent := f.Content(); {
 	case f.IsText() && s.escapes:
 		return appendEscaped(dst, exact, isKey)
-	case !hasContent, f.IsBytes() && s.file.opts.Raw:
+	case !hasContent, f.IsBytes() && s.file.opts.Raw && !s.file.opts.HexBytes:
 		return append(dst, exact...)
 	}
 	return f.AppendText(dst)

@@ -9,8 +9,11 @@ import (
 	"mrfs/store/hdfs"
 )
 
-// stores serves every location that a job may name.
-var stores = store.Mux{"file": store.Local{}, "hdfs": hdfs.New()}
+var (
+	hadoop = hdfs.New()
+	// stores serves every location that a job may name.
+	stores = store.Mux{"file": store.Local{}, "hdfs": hadoop}
+)
 
 // jobHelp ends the description of each command that takes a JOB.
 const jobHelp = `

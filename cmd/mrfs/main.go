@@ -49,6 +49,7 @@ whole records, and commits what you write to its outputs. Any Unix tool is a map
 		splitsCommand(),
 		catCommand(),
 		runCommand(),
+		streamingCommand(),
 		versionCommand(),
 		manCommand(),
 		serveMountCommand(),

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"mrfs/store"
 )
 
 // An Engine starts workers.
@@ -35,8 +37,9 @@ type Batch struct {
 	// Command is a worker for any other engine: the arguments for a copy of
 	// this program, less the index, which comes last.
 	Command []string
-	// Dir is a store location that all nodes share. It is removed with the job.
-	Dir string
+	// Dir is a location in Store that all nodes share. The caller removes it.
+	Dir   string
+	Store store.Store
 	// Args are the user's, for the command that submits the batch.
 	Args []string
 }
@@ -46,6 +49,8 @@ type Kind struct {
 	Engine
 	// Remote means that workers run Command and share only the stores.
 	Remote bool
+	// OnlyHDFS means that they share no local path either.
+	OnlyHDFS bool
 	// Workers is how many tasks to plan for unless the user says.
 	Workers int
 	Retries int
@@ -57,10 +62,8 @@ var kinds = map[string]Kind{
 	"local": {Engine: local{}, Workers: runtime.GOMAXPROCS(0)},
 	// Slurm's default MaxArraySize is 1001.
 	"slurm": {Engine: slurm{}, Remote: true, Workers: 16, Retries: 3, MaxBatch: 1000},
+	"yarn":  {Engine: yarn{}, Remote: true, OnlyHDFS: true, Workers: 16, Retries: 3, MaxBatch: 1000},
 }
-
-// Names lists the engines.
-func Names() []string { return slices.Sorted(maps.Keys(kinds)) }
 
 // Named returns an engine; the empty name is "local".
 func Named(name string) (Kind, error) {
@@ -69,7 +72,7 @@ func Named(name string) (Kind, error) {
 	}
 	kind, ok := kinds[name]
 	if !ok {
-		return Kind{}, fmt.Errorf("unknown engine %q; use %s", name, strings.Join(Names(), " or "))
+		return Kind{}, fmt.Errorf("unknown engine %q; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))
 	}
 	return kind, nil
 }

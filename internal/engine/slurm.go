@@ -44,11 +44,11 @@ func (slurm) Run(ctx context.Context, batch Batch) error {
 	if err != nil {
 		return fmt.Errorf("cannot put the program where Slurm's nodes can run it: %w", err)
 	}
-	cancel, err := cancelOnExit(batch.Name)
+	watchdog, err := startWatchdog(`scancel --name="$0"; rm -rf "$1"`, batch.Name, dir)
 	if err != nil {
 		return err
 	}
-	defer cancel()
+	defer watchdog.release()
 	id, err := submit(batch, dir)
 	if err != nil {
 		return err
@@ -99,21 +99,6 @@ func stageProgram(batch Batch) (dir string, err error) {
 	}
 	_, err = io.Copy(staged, self)
 	return dir, errors.Join(err, staged.Close())
-}
-
-// cancelOnExit has the named job cancelled when cancel is called or this
-// process dies, however it dies.
-func cancelOnExit(name string) (cancel func(), err error) {
-	watchdog := exec.Command("/bin/sh", "-c", `trap '' HUP INT TERM; read _; exec scancel --name="$0"`, name)
-	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	alive, err := watchdog.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	return func() {
-		_ = alive.Close()
-		_ = watchdog.Wait() // workers that it missed stop when they find their batch withdrawn
-	}, watchdog.Start()
 }
 
 func submit(batch Batch, dir string) (id string, err error) {

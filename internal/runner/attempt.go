@@ -9,6 +9,7 @@ import (
 
 	"mrfs/internal/shell"
 	"mrfs/internal/shuffle"
+	"mrfs/internal/streaming/protocol"
 	"mrfs/outputs"
 	"mrfs/split"
 	"mrfs/store"
@@ -85,15 +86,15 @@ func (a *attempt) lastStage(ctx context.Context, stage func(context.Context, io.
 	switch {
 	case a.ToStdout:
 		out, err = a.files.CreatePrivate(stdoutFile)
-	case a.HadoopParts:
-		out, err = a.files.Create(mainOutput, fmt.Sprintf("part-%05d", a.task.Index), true)
+	case a.Streaming:
+		out, err = a.files.Create(mainOutput, fmt.Sprintf("part-%05d", a.task.Index), !a.Rules.Lazy)
 	default:
 		out, err = a.files.Create(mainOutput, "part-"+a.task.name(), false)
 	}
 	if err != nil {
 		return err
 	}
-	return stage(ctx, out)
+	return a.Rules.Write(out, func(w io.Writer) error { return stage(ctx, w) })
 }
 
 func (a *attempt) mapper() string { return a.Mappers[a.task.Split.Input] }
@@ -142,7 +143,7 @@ func (a *attempt) mapToShuffle(ctx context.Context) error {
 	if a.Shuffle.Combiner != "" {
 		combine = func(in io.Reader, out io.Writer) error {
 			feed := func(stdin *shell.Stdin) error {
-				_, err := io.Copy(stdin, in)
+				_, err := io.Copy(protocol.Separated(stdin, a.Rules.CombinerSeparator), in)
 				return err
 			}
 			if err := a.command(ctx, a.Shuffle.Combiner, feed, out); err != nil {
@@ -156,8 +157,8 @@ func (a *attempt) mapToShuffle(ctx context.Context) error {
 		return err
 	}
 	defer sorter.Abort()
-	if options := a.task.Split.Reader; a.mapper() == "" && a.Shuffle.Streaming == nil &&
-		(options.MultiLine() || options.Delimiter != "" || a.Shuffle.NUL) {
+	if options := a.task.Split.Reader; a.mapper() == "" &&
+		(a.Streaming || options.MultiLine() || options.Delimiter != "" || a.Shuffle.NUL) {
 		err = a.shuffleWhole(ctx, sorter)
 	} else {
 		err = a.mapTo(ctx, sorter)
@@ -182,6 +183,8 @@ func (a *attempt) shuffleWhole(ctx context.Context, sorter *shuffle.Mapper) erro
 	switch {
 	case sorter.Records() == stream.Records():
 		return nil
+	case a.Streaming:
+		return errors.New("its records hold line ends, which only Java's IdentityMapper can shuffle; add a -mapper that writes a line a record")
 	case a.Shuffle.NUL:
 		return errors.New("its records hold NUL bytes, and would be torn apart under -z; add a --map that encodes them")
 	}
@@ -200,7 +203,12 @@ func (a *attempt) reduce(ctx context.Context, out io.Writer) error {
 	if a.Shuffle.Reduce == "" || a.Shuffle.Builtin() {
 		return merge(out)
 	}
-	return a.command(ctx, a.Shuffle.Reduce, func(stdin *shell.Stdin) error { return merge(stdin) }, out)
+	feed := func(stdin *shell.Stdin) error { return merge(stdin) }
+	if a.Streaming {
+		gate := protocol.NewGate()
+		feed, out = func(stdin *shell.Stdin) error { return gate.Feed(stdin, merge) }, gate.Stdout(out)
+	}
+	return a.command(ctx, a.Shuffle.Reduce, feed, out)
 }
 
 func (a *attempt) mapFile(loc string) shuffle.File {

@@ -6,12 +6,15 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"mrfs/internal/engine"
+	"mrfs/internal/spool"
 	"mrfs/store"
 )
 
@@ -32,6 +35,9 @@ const (
 	// A round ends early if this many tasks fail before any succeeds, or a
 	// broken command would run on all of the input once for each retry.
 	hopeless = 8
+	// Once every task has reported, the cluster has this long to end its job by
+	// itself, and record it as a success.
+	lingerLimit = 30 * time.Second
 )
 
 // An order is one worker's part of a round.
@@ -47,6 +53,37 @@ type message struct {
 	Task, Status string
 }
 
+// checkReach refuses the paths that this kind of cluster never sees.
+func (r *run) checkReach() error {
+	paths := r.Plan.Paths()
+	for _, o := range r.Outputs.Outputs {
+		paths = append(paths, o.Dir)
+	}
+	if i := slices.IndexFunc(paths, store.IsLocal); i >= 0 && r.kind.OnlyHDFS {
+		return fmt.Errorf("the nodes cannot see %s; with --engine %s, inputs and outputs must be on HDFS, as in hdfs:///path", paths[i], r.Engine)
+	}
+	return nil
+}
+
+// makeScratch makes the directory where a job with no output keeps its tasks'
+// files. Nodes must see it, and do not share the system's temporary directory.
+func (r *run) makeScratch() (dir string, remove func(), err error) {
+	if r.kind.OnlyHDFS {
+		home, err := r.HomeOnHDFS()
+		dir = store.Join(home, ".mrfs-"+rand.Text())
+		return dir, func() { _ = store.RemoveAll(r.store, dir) }, err
+	}
+	parent := r.Outputs.Tmp
+	if r.kind.Remote && parent == store.Join(os.TempDir()) {
+		parent = r.spec.Dir
+	}
+	local, err := spool.NewDir(parent)
+	if err != nil {
+		return "", nil, err
+	}
+	return local.Path, func() { _ = local.Remove() }, nil
+}
+
 // ship copies the files that go with the tasks to where the nodes see them.
 func (r *run) ship() error {
 	shared := r.spec.Outputs.SharedDir()
@@ -58,7 +95,7 @@ func (r *run) ship() error {
 		return err
 	}
 	for i, file := range r.spec.Files {
-		r.spec.Files[i].Location = store.Join(dir, path.Base(file.Location))
+		r.spec.Files[i].Location = store.Join(dir, strconv.Itoa(i))
 		if err := copyFile(r.store, file.Location, r.spec.Files[i].Location); err != nil {
 			return err
 		}
@@ -105,7 +142,7 @@ func (p *phase) runOnCluster() error {
 }
 
 func (p *phase) runRound(tasks []task) error {
-	batch := engine.Batch{Name: "mrfs-" + p.name + "-" + strings.ToLower(rand.Text()[:8]), AtOnce: p.Jobs, Args: p.EngineArgs}
+	batch := engine.Batch{Name: "mrfs-" + p.name + "-" + strings.ToLower(rand.Text()[:8]), AtOnce: p.Jobs, Args: p.EngineArgs, Store: p.store}
 	batch.Size = min(len(tasks), p.kind.MaxBatch)
 	if p.Jobs > 0 {
 		batch.Size = min(batch.Size, p.Jobs*workersPerSlot)
@@ -122,6 +159,7 @@ func (p *phase) runRound(tasks []task) error {
 	ended := make(chan error, 1)
 	go func() { ended <- p.kind.Run(ctx, batch) }()
 	left, retries := p.left, p.totals.retries
+	var allReported time.Time
 	for poll := 100 * time.Millisecond; ; poll = min(poll+poll/16, 2*time.Second) {
 		select {
 		case err := <-ended:
@@ -131,8 +169,14 @@ func (p *phase) runRound(tasks []task) error {
 		// The store may be back by the round's end; if not, that read says so.
 		_ = p.readMessages(batch.Dir)
 		finished, failed := left-p.left, p.totals.retries-retries
-		if finished+failed >= len(tasks) || finished == 0 && failed >= hopeless {
-			cancel() // no need to wait for the cluster to notice
+		switch {
+		case finished == 0 && failed >= hopeless:
+			cancel()
+		case finished+failed < len(tasks):
+		case allReported.IsZero():
+			allReported = time.Now()
+		case time.Since(allReported) > lingerLimit:
+			cancel()
 		}
 	}
 }

@@ -7,13 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"mrfs/internal/shell"
 	"mrfs/internal/spool"
+	"mrfs/internal/streaming/protocol"
 	"mrfs/store"
 )
 
@@ -57,6 +57,9 @@ func (a *attempt) environment() ([]string, error) {
 		set("mapreduce_map_input_length", part.End-part.Start)
 	}
 	set("PWD", a.workDir)
+	if a.Streaming {
+		env = protocol.WithOldNames(env)
+	}
 	return append(env, a.Env...), nil
 }
 
@@ -82,7 +85,10 @@ func (w *worker) settle() (leave func(), err error) {
 
 func (w *worker) furnish() error {
 	for _, file := range w.Files {
-		to := filepath.Join(w.workDir, path.Base(file.Location))
+		to := filepath.Join(w.workDir, file.Name)
+		if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+			return err
+		}
 		if err := copyFile(w.store, file.Location, to); err != nil {
 			return err
 		}
@@ -100,9 +106,12 @@ func (w *worker) furnish() error {
 	return nil
 }
 
-// isAway reports whether the caller's directory lacks a shipped file.
-func (w *worker) isAway(file shippedFile) bool {
-	here := filepath.Join(w.Dir, path.Base(file.Location))
+// isAway reports whether the caller's directory lacks a shipped file, or cannot run it.
+func (w *worker) isAway(file File) bool {
+	here := filepath.Join(w.Dir, file.Name)
+	if info, err := os.Stat(here); err != nil || file.Mode&^info.Mode()&0o100 != 0 {
+		return true
+	}
 	if here == file.Location {
 		return false
 	}

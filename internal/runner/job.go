@@ -10,6 +10,7 @@ import (
 
 	"mrfs/internal/engine"
 	"mrfs/internal/shuffle"
+	"mrfs/internal/streaming/protocol"
 	"mrfs/outputs"
 	"mrfs/split"
 )
@@ -27,6 +28,8 @@ type Job struct {
 	Plan *split.Plan
 	// Outputs also gives the job its store and its directory for spills.
 	Outputs outputs.Config
+	// HomeOnHDFS returns the user's directory there.
+	HomeOnHDFS func() (string, error)
 }
 
 // A Program is what a job does to its records. A resumed job must have the same.
@@ -36,8 +39,9 @@ type Program struct {
 	Shuffle shuffle.Options
 	// Env is added to the commands' environment.
 	Env []string
-	// HadoopParts names the last stage's files part-00000, and makes empty ones too.
-	HadoopParts bool
+	// Streaming selects Hadoop Streaming's conventions, with these Rules.
+	Streaming bool
+	Rules     protocol.Rules
 }
 
 func (p Program) shuffles() bool { return p.Shuffle.Reduce != "" || p.Shuffle.Reducers > 0 }
@@ -80,7 +84,8 @@ func (j Job) Validate() error {
 }
 
 // shippedFiles returns the absolute paths of the files to ship.
-func (j Job) shippedFiles() (files []shippedFile, err error) {
+func (j Job) shippedFiles() ([]File, error) {
+	files := slices.Clone(j.Shipped)
 	for _, typed := range j.Files {
 		path, err := filepath.Abs(typed)
 		if err != nil {
@@ -93,7 +98,7 @@ func (j Job) shippedFiles() (files []shippedFile, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot ship: %w", err)
 		}
-		if file := (shippedFile{path, info.Mode().Perm()}); !slices.Contains(files, file) {
+		if file := (File{path, filepath.Base(path), info.Mode().Perm()}); !slices.Contains(files, file) {
 			files = append(files, file)
 		}
 	}
@@ -136,10 +141,23 @@ func (j Job) mapTasks() []task {
 			if s.Reader = &options; shuffledAsIs {
 				s = s.WithoutHeader()
 			}
-			tasks = append(tasks, task{Index: len(tasks), Split: &s})
+			tasks = append(tasks, task{Split: &s})
 		}
 	}
+	if j.Streaming { // Hadoop numbers its maps, and so their part files, from the largest split
+		slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(storedSize(b.Split), storedSize(a.Split)) })
+	}
+	for i := range tasks {
+		tasks[i].Index = i
+	}
 	return tasks
+}
+
+func storedSize(s *split.Split) (size int64) {
+	for _, part := range s.Parts {
+		size += part.End - part.Start
+	}
+	return size
 }
 
 func reduceTasks(n int) []task {

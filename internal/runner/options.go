@@ -20,6 +20,8 @@ type Options struct {
 	EngineArgs []string
 	// Files are shipped with the tasks.
 	Files []string
+	// Shipped are further such files, already found.
+	Shipped []File
 	// DryRun prints the plan and runs nothing.
 	DryRun bool
 	// Quiet leaves out the summary.

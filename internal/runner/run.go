@@ -50,19 +50,22 @@ func (j Job) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	if r.spec.Dir, err = os.Getwd(); err != nil {
 		return err
 	}
+	if err := r.checkReach(); err != nil {
+		return err
+	}
 	if j.DryRun {
 		return r.printPlan()
 	}
 	config := j.Outputs
 	config.Atomic, config.Resume = true, j.Resume
 	if r.scratch = len(config.Outputs) == 0; r.scratch {
-		dir, err := spool.NewDir(r.scratchParent())
+		dir, remove, err := r.makeScratch()
 		if err != nil {
 			return err
 		}
-		defer dir.Remove()
+		defer remove()
 		r.store = spool.Unsynced{Store: r.store}
-		config.Store, config.Outputs = r.store, []outputs.Output{{Name: "scratch", Dir: store.Join(dir.Path, "job")}}
+		config.Store, config.Outputs = r.store, []outputs.Output{{Name: "scratch", Dir: store.Join(dir, "job")}}
 	}
 	out, err := outputs.Open(config)
 	if errors.Is(err, outputs.ErrCommitted) {
@@ -75,15 +78,6 @@ func (j Job) Run(ctx context.Context, stdout, stderr io.Writer) error {
 		return r.giveUp(out, err)
 	}
 	return out.Close()
-}
-
-// scratchParent is where a job with no output keeps its tasks' files. Nodes
-// must see them, and do not share the system's temporary directory.
-func (r *run) scratchParent() string {
-	if tmp := r.Outputs.Tmp; !r.kind.Remote || tmp != store.Join(os.TempDir()) {
-		return tmp
-	}
-	return r.spec.Dir
 }
 
 func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {

@@ -35,13 +35,13 @@ type spec struct {
 	Timeout time.Duration
 	// Dir is the caller's directory, and Tmp theirs for spills.
 	Dir, Tmp string
-	Files    []shippedFile
+	Files    []File
 }
 
-// A shippedFile is found by commands under its base name.
-type shippedFile struct {
-	Location string
-	Mode     fs.FileMode
+// A File is shipped with the tasks, whose commands find it under Name.
+type File struct {
+	Location, Name string
+	Mode           fs.FileMode
 }
 
 // An attempt's private files.

@@ -59,11 +59,13 @@ func NewWriter(w io.Writer, t Types, c *codec.Codec) (*Writer, error) {
 // AppendLine adds the record that a split would show as line, which has no
 // terminator: key TAB value. A null key or value may be left out with its TAB.
 // A line that does not parse adds nothing, and leaves the Writer usable.
-func (w *Writer) AppendLine(line []byte) (err error) {
+func (w *Writer) AppendLine(line []byte) error { return w.AppendFields(w.types.cut(line)) }
+
+// AppendFields is AppendLine for a line that is already cut.
+func (w *Writer) AppendFields(key, value []byte) (err error) {
 	if w.err != nil {
 		return w.err
 	}
-	key, value := w.types.cut(line)
 	if w.record, err = w.types.Key.store(w.record[:0], key); err != nil {
 		return fmt.Errorf("the key %w", err)
 	}

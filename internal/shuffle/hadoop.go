@@ -18,6 +18,7 @@ type hadoopLayout struct {
 	reduceSeparator    []byte
 	keySeparator       []byte
 	keyPartitioner     bool
+	integerKeys        bool
 	partition, compare []keyRange
 }
 
@@ -33,6 +34,7 @@ func newHadoopLayout(s *Streaming) (*hadoopLayout, error) {
 		reduceSeparator: []byte(cmp.Or(s.ReduceSeparator, "\t")),
 		keySeparator:    []byte(cmp.Or(s.KeySeparator, "\t")),
 		keyPartitioner:  s.KeyPartitioner,
+		integerKeys:     s.IntegerKeys,
 	}
 	var err error
 	if s.KeyPartitioner {

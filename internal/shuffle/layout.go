@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"strconv"
 )
 
 // A record, as it is sorted and stored, is data whose first keyLen bytes are its
@@ -158,9 +159,13 @@ func (l *layout) partition(sortKey []byte) uint32 {
 
 func (l *layout) partitionOfKey(key []byte) uint32 {
 	var h int32
-	if l.hadoop != nil && l.hadoop.keyPartitioner {
+	switch {
+	case l.hadoop != nil && l.hadoop.keyPartitioner:
 		h = l.hadoop.hash(key)
-	} else {
+	case l.hadoop != nil && l.hadoop.integerKeys:
+		n, _ := strconv.ParseInt(string(key), 10, 64) // any other key goes to partition 0
+		h = int32(n)
+	default:
 		h = javaHash(1, key)
 	}
 	return uint32(h&0x7fffffff) % uint32(l.partitions)

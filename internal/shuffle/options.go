@@ -65,6 +65,8 @@ type Streaming struct {
 	KeyPartitioner   bool   // KeyFieldBasedPartitioner instead of HashPartitioner
 	PartitionOptions string // mapreduce.partition.keypartitioner.options, as in "-k1,2"
 	CompareOptions   string // mapreduce.partition.keycomparator.options; set only with KeyFieldBasedComparator
+
+	IntegerKeys bool // keys are a LongWritable's digits or the like, and hash to their value
 }
 
 // Validate reports the first option that is wrong.

@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"mrfs/store"
+)
+
+// yarn runs a batch as a map-only job of Hadoop Streaming. Its mapper is sh, and
+// each line of its input is the script that starts one worker.
+type yarn struct{}
+
+const (
+	// The worker acts as the job's user, whoever owns the container, and its tasks
+	// must not take this job's variables for their own. Hadoop kills a task that
+	// says nothing for ten minutes.
+	yarnPrologue = `export HADOOP_USER_NAME="$USER"; unset $(env | sed -n 's/^\(map[A-Za-z0-9_]*\)=.*/\1/p'); ` +
+		`while sleep 30 2>/dev/null; do echo reporter:status:working >&2; done >/dev/null & trap "kill $!" EXIT; `
+	// The client goes first, or it might submit the job after the search for it.
+	yarnCancel = `kill 0; timeout -s KILL 60 yarn application -list -appStates NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING |
+awk -v name="$0" '$2 == name { print $1 }' | xargs -r timeout -s KILL 60 yarn application -kill`
+)
+
+func (yarn) Run(ctx context.Context, batch Batch) error {
+	for _, program := range []string{"mapred", "yarn"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return fmt.Errorf("%s is not on PATH; add the bin directory of your Hadoop client", program)
+		}
+	}
+	list := store.Join(batch.Dir, "workers")
+	if strings.ContainsAny(list, "\r\n") {
+		return errors.New("YARN cannot run a job whose output has a line end in its path; name another directory")
+	}
+	if err := store.WriteFile(batch.Store, list, workerScripts(batch)); err != nil {
+		return err
+	}
+	watchdog, err := startWatchdog(yarnCancel, batch.Name)
+	if err != nil {
+		return err
+	}
+	defer watchdog.release()
+
+	var log clientLog
+	client := exec.CommandContext(ctx, "mapred", streamingArgs(batch, list)...)
+	client.Env = append(os.Environ(), "HADOOP_ROOT_LOGGER=INFO,console")
+	client.Stdout, client.Stderr = &log, &log
+	client.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: watchdog.shell.Process.Pid}
+	client.Cancel = func() error { return syscall.Kill(-watchdog.shell.Process.Pid, syscall.SIGTERM) }
+	client.WaitDelay = 10 * time.Second
+	if err = client.Run(); ctx.Err() != nil {
+		return nil
+	}
+	if err == nil || log.application == "" || log.endState != "" {
+		watchdog.disarm()
+	}
+	return log.outcome(err)
+}
+
+// workerScripts hand on the locale and the time zone, which change what tools
+// print. The rest of the caller's environment may hold secrets.
+func workerScripts(batch Batch) []byte {
+	script := yarnPrologue + "env"
+	for _, variable := range os.Environ() {
+		if localeVariable.MatchString(variable) {
+			script += " " + quote(variable)
+		}
+	}
+	script += " ./mrfs"
+	for _, arg := range batch.Command {
+		script += " " + quote(arg)
+	}
+	var lines []byte
+	for i := range batch.Size {
+		lines = fmt.Appendf(lines, "%s %d\n", script, i)
+	}
+	return lines
+}
+
+var (
+	localeVariable = regexp.MustCompile(`^(LANG|LC_[A-Z]+|TZ)=[[:print:]]*$`)
+	globSyntax     = regexp.MustCompile(`[,*\\\[\]{}]`)
+)
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+func streamingArgs(batch Batch, list string) []string {
+	args := []string{"streaming", "-files", fmt.Sprintf("file:///proc/%d/exe#mrfs", os.Getpid())}
+	for _, property := range []string{
+		"stream.map.input.ignoreKey=true",
+		"mapreduce.input.lineinputformat.linespermap=1",
+		"mapreduce.job.running.map.limit=" + strconv.Itoa(batch.AtOnce),
+		// Retries are the runner's, and one lost worker must not end the others.
+		"mapreduce.map.maxattempts=1",
+		"mapreduce.map.speculative=false",
+		"mapreduce.map.failures.maxpercent=100",
+		"mapreduce.fileoutputcommitter.marksuccessfuljobs=false",
+	} {
+		args = append(args, "-D", property)
+	}
+	// The user's may be generic options, which must come first, or Streaming's own.
+	return slices.Concat(args, batch.Args, []string{
+		"-jobconf", "mapreduce.job.name=" + batch.Name, "-mapper", "sh", "-numReduceTasks", "0",
+		// Nothing can escape a comma in a list of globs.
+		"-input", globSyntax.ReplaceAllString(list, "?"), "-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat",
+		"-output", store.Join(batch.Dir, "none"), "-outputformat", "org.apache.hadoop.mapred.lib.NullOutputFormat",
+	})
+}
+
+// A clientLog keeps what Hadoop's client says of its job.
+type clientLog struct {
+	unfinished []byte
+
+	application, endState, diagnosis string
+	failedWorkers                    string
+	firstError, lastLine             string
+}
+
+var (
+	submittedLine = regexp.MustCompile(`Submitted application (application_\w+)`)
+	endedLine     = regexp.MustCompile(`failed with state (\w+) due to: (.*)`)
+	failedLine    = regexp.MustCompile(`Failed map tasks=(\d+)`)
+	errorLine     = regexp.MustCompile(`(?:\bERROR \S+: |^Exception in thread "main" |^ERROR: )(.*)|^Found \d+ unexpected.*`)
+)
+
+func (l *clientLog) Write(data []byte) (int, error) {
+	for piece := range bytes.Lines(data) {
+		if l.unfinished = append(l.unfinished, piece...); piece[len(piece)-1] == '\n' {
+			l.note(strings.TrimSpace(string(l.unfinished)))
+			l.unfinished = l.unfinished[:0]
+		}
+	}
+	return len(data), nil
+}
+
+func (l *clientLog) note(line string) {
+	if m := submittedLine.FindStringSubmatch(line); m != nil {
+		l.application = m[1]
+	} else if m := endedLine.FindStringSubmatch(line); m != nil {
+		l.endState, l.diagnosis = m[1], m[2]
+	} else if m := failedLine.FindStringSubmatch(line); m != nil {
+		l.failedWorkers = m[1]
+	} else if m := errorLine.FindStringSubmatch(line); m != nil {
+		l.firstError = cmp.Or(l.firstError, m[1], m[0])
+	}
+	l.lastLine = cmp.Or(line, l.lastLine)
+}
+
+// outcome explains how the client ended.
+func (l *clientLog) outcome(exit error) error {
+	cause := cmp.Or(l.diagnosis, l.firstError, l.lastLine)
+	switch {
+	case exit == nil && l.failedWorkers == "":
+		return nil
+	case exit == nil:
+		cause = l.failedWorkers + " of its containers failed"
+	case l.application == "":
+		return fmt.Errorf("mapred streaming submitted no job (%w): %s", exit, cause)
+	case l.endState == "KILLED":
+		return fmt.Errorf("YARN's %s was cancelled: %s", l.application, cause)
+	}
+	return fmt.Errorf("%w: %s; see yarn logs -applicationId %s", ErrLost, cause, l.application)
+}
