@@ -48,6 +48,7 @@ whole records, and commits what you write to its outputs. Any Unix tool is a map
 		execCommand(),
 		splitsCommand(),
 		catCommand(),
+		inspectCommand(),
 		runCommand(),
 		streamingCommand(),
 		versionCommand(),

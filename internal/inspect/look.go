@@ -1,0 +1,231 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+
+	"mrfs/reader"
+	"mrfs/split"
+	"mrfs/store"
+)
+
+// A looker reads scenes, one at a time. It keeps what scans have learnt of each
+// file, whatever the plan.
+type looker struct {
+	meter  *meter
+	opener *split.Opener
+}
+
+func newLooker(st store.Store, warn func(string)) *looker {
+	m := &meter{Store: st}
+	return &looker{m, split.NewOpener(m, warn)}
+}
+
+// A search is one look under way.
+type search struct {
+	*scene
+	reader *reader.File
+	meter  *meter
+	want   int // records on each side
+}
+
+// look reads the records that decide a spot, at any cost, and up to context
+// records on each side as long as they come cheap.
+func (l *looker) look(task context.Context, at spot, context int) *scene {
+	l.meter.begin(task)
+	s := &scene{spot: at}
+	if len(at.file.pieces) == 0 {
+		return s
+	}
+	// Headers and filtered records lie in the file like any other.
+	opts := at.in.Reader
+	opts.Header, opts.Filter, opts.Key = "", "", ""
+	f, release, err := l.opener.OpenFile(split.Split{Input: at.in.Name, Reader: &opts}, split.Part{File: at.file.File})
+	if err != nil {
+		s.err = err
+		return s
+	}
+	defer release()
+	s.hosts = l.hosts(at)
+	glance, err := f.Glance()
+	s.transcoded, s.err = glance.Transcoded, err
+
+	find := search{s, f, l.meter, max(context, 1)}
+	if s.err == nil && !at.isStart() {
+		s.longBefore = s.fail(find.backward())
+	}
+	if s.err == nil && !at.isEnd() {
+		s.longAfter = s.fail(find.forward())
+	}
+	return s
+}
+
+func (l *looker) hosts(at spot) map[int][]string {
+	locator, ok := l.meter.Store.(store.Locator)
+	if !ok {
+		return nil
+	}
+	first := at.piece
+	if at.isCut() {
+		first--
+	}
+	hosts := map[int][]string{}
+	for i := first; i <= min(at.piece, at.file.lastPiece()); i++ {
+		p := at.file.pieces[i]
+		hosts[i] = locator.Hosts(at.file.Path, p.Start, p.End-p.Start)
+	}
+	return hosts
+}
+
+// plain reports whether records are found by a look at the stored bytes beside them.
+func (s search) plain() bool {
+	return s.in.codec(s.file) == "" && !s.transcoded && !s.in.isContainer() && !s.in.Reader.NeedsIndex(s.file.Path)
+}
+
+// allowOneMore limits the reading for the next record of mere context.
+func (s search) allowOneMore() {
+	if s.plain() {
+		s.meter.allow(256 << 10)
+	} else {
+		s.meter.allow(16 << 20)
+	}
+}
+
+// mark is the spot in the terms of a scan's offsets. In bzip2 it is the start of
+// a block, and so lies ahead until the scan has come to that.
+func (s search) mark(scan *reader.Scanner) int64 {
+	switch {
+	case s.isStart():
+		return -1
+	case s.isEnd(), s.transcoded && !s.in.byCount():
+		return math.MaxInt64
+	case !s.inBlocks():
+		return s.nominal()
+	}
+	stored, decoded, found := scan.Block(s.nominal())
+	if !found {
+		return math.MaxInt64
+	}
+	s.block = stored
+	return decoded
+}
+
+// rows scans a range until visit has had enough.
+func (s search) rows(r reader.Range, visit func(row) (more bool)) error {
+	scan, err := s.reader.Scan(r)
+	if err != nil {
+		return err
+	}
+	defer scan.Close()
+	for {
+		rec, err := scan.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		row, err := s.newRow(rec, s.mark(scan))
+		if err != nil || !visit(row) {
+			return err
+		}
+	}
+}
+
+func (s search) forward() error {
+	s.meter.allow(unlimited)
+	r := reader.Range{Start: s.nominal(), End: max(s.file.Size, 1)}
+	if s.in.byCount() && !s.asked {
+		r = reader.Range{From: s.file.pieces[s.piece].From, End: math.MaxInt64}
+	}
+	return s.rows(r, func(r row) bool {
+		s.after = append(s.after, r)
+		s.allowOneMore()
+		return len(s.after) < s.want
+	})
+}
+
+func (s search) backward() error {
+	settled := false // the straddler is known
+	for r := range s.earlierRanges() {
+		var rows []row
+		late, reached := 0, false
+		err := s.rows(r, func(r row) bool {
+			reached = reached || r.into >= 0
+			if r.into < r.end-r.start {
+				if late++; late == 1 {
+					s.straddler = r
+				}
+				s.batched = late > 1 && (s.batched || r.start == s.straddler.start)
+			}
+			if rows = append(rows, r); len(rows) > s.want {
+				rows = rows[1:]
+			}
+			if settled {
+				s.allowOneMore()
+			}
+			return true
+		})
+		if err != nil {
+			return err
+		}
+		s.late += late
+		s.before = append(rows, s.before...)
+		s.before = s.before[max(len(s.before)-s.want, 0):]
+		// A container's straddler always follows the last sync mark before the spot.
+		if !settled && (reached || s.in.isContainer() && len(rows) > 0) {
+			settled = true
+			s.allowOneMore()
+		}
+		if settled && len(s.before) == s.want {
+			break
+		}
+		if err := s.checkGap(r); !settled && err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkGap ends a search in which no record has started since r did, once that
+// alone proves the record too long. The rest of the file could be one hole.
+func (s search) checkGap(r reader.Range) error {
+	o := s.in.Reader
+	limit := cmp.Or(o.MaxRecord, reader.DefaultMaxRecord)
+	if gap := s.nominal() - r.Start; s.plain() && r.Start > 0 && gap-int64(len(o.Delimiter)+len("\r\n")) > limit {
+		return fmt.Errorf("%s: offset %d: no record starts in the %s before here, so one is longer than max-record (%d bytes); raise it, or check the format",
+			s.file.Path, s.nominal(), size(gap), limit)
+	}
+	return nil
+}
+
+// earlierRanges tiles the file from the spot back to its start, in growing steps.
+func (s search) earlierRanges() iter.Seq[reader.Range] {
+	return func(yield func(reader.Range) bool) {
+		if s.in.byCount() && !s.asked {
+			for i := s.piece - 1; i >= 0; i-- {
+				p := s.file.pieces[i]
+				if !yield(p.Range) {
+					return
+				}
+			}
+			return
+		}
+		step := int64(2 << 10)
+		switch {
+		case s.transcoded || !s.file.Splittable:
+			step = s.file.Size
+		case !s.plain():
+			step = 32 << 10
+		}
+		for end := s.nominal(); end > 0; end, step = end-step, min(2*step, 16<<20) {
+			if !yield(reader.Range{Start: max(end-step, 0), End: end}) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package inspect
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"mrfs/split"
+	"mrfs/store"
+)
+
+// Options are common to the browser and the text.
+type Options struct {
+	Store store.Store
+	// Context is the number of records shown on each side of a boundary.
+	Context int
+}
+
+// The text of a whole input stops at these, so that it is quick at any size.
+const (
+	mostFiles, mostSpots = 40, 100
+	mostReading          = 64 << 20
+)
+
+// A Printer writes the browser's view as plain text. Input that cannot be read
+// is shown in its place, and the first such error is returned at the end.
+type Printer struct {
+	Options
+	out     *bufio.Writer
+	width   int
+	looker  *looker
+	started bool
+	failure error
+}
+
+// NewPrinter passes the reader's warnings to warn.
+func NewPrinter(w io.Writer, width int, o Options, warn func(string)) *Printer {
+	return &Printer{Options: o, out: bufio.NewWriter(w), width: width, looker: newLooker(o.Store, warn)}
+}
+
+// Plan prints each input with its first cuts, or its files' starts if it has no cut.
+func (p *Printer) Plan(plan *split.Plan) error {
+	for _, planned := range plan.Inputs {
+		in := newInput(planned, p.Store)
+		if len(in.files) == 0 {
+			p.section(in.title())
+			continue
+		}
+		p.overview(in, in.files)
+		spots, total, noun := in.firstSpots()
+		shown := 0
+		for read := int64(0); shown < len(spots) && read < mostReading && p.out.Flush() == nil; shown++ {
+			p.scene(p.look(spots[shown]))
+			read += p.looker.meter.read.Load()
+		}
+		if shown < total {
+			p.section(paragraph("… and ", count(total-shown, "more "+noun)+"; --split N shows any split.", p.width, unstyled)...)
+		}
+	}
+	return cmp.Or(p.out.Flush(), p.failure)
+}
+
+func (in *input) firstSpots() (spots []spot, total int, noun string) {
+	if in.cuts == 0 {
+		for _, f := range in.files[:min(len(in.files), 3)] {
+			spots = append(spots, spot{in: in, file: f})
+		}
+		return spots, len(in.files), "file"
+	}
+	for _, f := range in.files {
+		for i := 1; i < len(f.pieces) && len(spots) < mostSpots; i++ {
+			spots = append(spots, spot{in: in, file: f, piece: i})
+		}
+	}
+	return spots, in.cuts, "cut"
+}
+
+// Split prints one split of an input, with both its ends.
+func (p *Printer) Split(plan *split.InputPlan, s split.Split) error {
+	in := newInput(plan, p.Store)
+	start, end := in.spotOf(s.Parts[0]), in.spotOf(s.Parts[len(s.Parts)-1])
+	end.piece++
+	var files []*file
+	for _, part := range s.Parts {
+		files = append(files, in.byFile[part.File])
+	}
+	p.overview(in, slices.Compact(files), start, end)
+
+	scenes := []*scene{p.look(start)}
+	// To reach the end of a file that cannot be entered, all of it must be decoded.
+	if f := end.file; !end.isEnd() || f.Size > 0 && in.Reader.Format != "whole" && (f.Splittable || f.Size < mostReading/8) {
+		scenes = append(scenes, p.look(end))
+	}
+	p.section(paragraph("", summary(s, scenes), p.width, unstyled)...)
+	for _, scene := range scenes {
+		p.scene(scene)
+	}
+	return cmp.Or(p.out.Flush(), p.failure)
+}
+
+// summary gives a split's nominal range, and the bytes that it holds if they are stored as they are.
+func summary(s split.Split, ends []*scene) string {
+	first := ends[0]
+	name, part := first.splitName(first.piece), s.Parts[0]
+	if len(s.Parts) > 1 {
+		return fmt.Sprintf("%s combines %s, with a nominal %s in all.", name, count(len(s.Parts), "part"), count(s.Length(), "byte"))
+	}
+	text := fmt.Sprintf("%s has the nominal range %d to %d", name, part.Start, part.End)
+	last := ends[len(ends)-1]
+	switch {
+	case first.err != nil || last.err != nil:
+	case len(first.after) == 0 || first.after[0].piece != first.piece:
+		text += ", and is empty"
+	case len(ends) == 2 && len(last.before) > 0 && first.in.codec(first.file) == "" && !first.transcoded:
+		from, to := first.after[0].start, last.before[len(last.before)-1].end
+		text += fmt.Sprintf("; its %ss lie from %d to %d (%s)", first.noun(), from, to, count(to-from, "byte"))
+	}
+	return text + "."
+}
+
+func (p *Printer) look(at spot) *scene {
+	s := p.looker.look(context.Background(), at, p.Context)
+	p.failure = cmp.Or(p.failure, s.err)
+	return s
+}
+
+func (p *Printer) overview(in *input, files []*file, marks ...spot) {
+	title := paragraph("", ansi.Strip(in.title()), p.width, unstyled)
+	p.section(slices.Concat(title, in.formulaLines(files[0], p.width), in.noteLines(p.width))...)
+	lines := in.fileLines(files[:min(len(files), mostFiles)], p.width, marks...)
+	if len(files) > mostFiles {
+		lines = append(lines, "  … and "+count(len(files)-mostFiles, "more file"))
+	}
+	p.section(lines...)
+}
+
+func (p *Printer) scene(s *scene) {
+	p.section(append([]string{s.heading() + s.file.name()}, s.facts(p.width)...)...)
+	p.section(s.records(p.Context, p.width, true)...)
+	p.section(s.verdict(p.width)...)
+}
+
+// section writes lines after a blank one. A failure shows at the next Flush.
+func (p *Printer) section(lines ...string) {
+	if p.started && len(lines) > 0 {
+		_ = p.out.WriteByte('\n')
+	}
+	p.started = true
+	for _, line := range lines {
+		_, _ = fmt.Fprintln(p.out, strings.TrimRight(ansi.Strip(line), " "))
+	}
+}

@@ -1,0 +1,127 @@
+package inspect
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"mrfs/reader"
+)
+
+// A scene is what was read around a spot.
+type scene struct {
+	spot
+	// before and after are the nearest records that are anchored on each side.
+	before, after []row
+	// late counts the records that are anchored before the spot and end past it.
+	// straddler is the first of them.
+	late      int
+	straddler row
+	// batched: the straddler shares a compressed block with other records.
+	batched bool
+	// block is where the first bzip2 block from the spot on is stored; 0 if none is.
+	block int64
+	// transcoded text is all anchored at 0.
+	transcoded bool
+	// longBefore and longAfter: the context stops short of a record that is costly to read.
+	longBefore, longAfter bool
+	// hosts are those of the pieces that meet here, by piece.
+	hosts map[int][]string
+	// err ended the reading; what was read until then stands.
+	err error
+}
+
+// A row is as much of a record as a screen can show.
+type row struct {
+	start, end, anchor int64
+	piece              int // that owns it
+	header, multiLine  bool
+	// into is how far past the record's start the spot lies, if it has a place in text.
+	into   int64
+	marked bool
+	// text is the record's bytes from skipped on; more follows if clipped.
+	text    []byte
+	skipped int64
+	clipped bool
+}
+
+// rowBytes, on each side of a mark, fill the widest of windows.
+const rowBytes = 1 << 10
+
+// newRow copies from a record. mark is the spot in the terms of its offsets.
+func (s *scene) newRow(rec *reader.Record, mark int64) (row, error) {
+	o := s.in.Reader
+	r := row{start: rec.Offset, end: rec.End, anchor: rec.Anchor, piece: s.file.pieceAt(rec.Anchor), into: mark - rec.Offset}
+	if s.in.byCount() {
+		r.piece = s.file.countedPieceAt(rec.Offset)
+	}
+	r.header = o.IsText() && (o.Header == "repeat" || o.Header == "drop") && rec.Offset == 0 && rec.Anchor == 0
+	r.multiLine = bytes.ContainsAny(rec.Value, "\r\n") && o.Format == "csv"
+
+	var err error
+	text := rec.Framed
+	switch {
+	case rec.Stream != nil:
+		text, err = io.ReadAll(io.LimitReader(rec.Stream, rowBytes+1))
+	case rec.Key != nil && text == nil:
+		text = slices.Concat(head(rec.Key), []byte{'\t'}, head(rec.Value))
+	case text == nil:
+		text = rec.Value
+	case rec.Start > rec.Offset:
+		text = append([]byte("\ufeff"), text...)
+	}
+	end := int64(rowBytes)
+	if r.marked = rec.Framed != nil && r.start <= mark && mark < r.end; r.marked {
+		r.skipped, end = max(r.into-rowBytes, 0), r.into+rowBytes
+	}
+	r.clipped = end < int64(len(text))
+	r.text = bytes.Clone(text[r.skipped:min(end, int64(len(text)))])
+	return r, err
+}
+
+func head(field []byte) []byte { return field[:min(len(field), rowBytes+1)] }
+
+// inBlocks reports whether the rows were found by entering bzip2 data in its
+// middle, so that their decoded offsets have no common base.
+func (s *scene) inBlocks() bool {
+	return s.in.codec(s.file) == "bzip2" && s.file.Splittable && !s.transcoded && !s.in.byCount() && !s.isStart()
+}
+
+// boundary is where the records anchored after a cut begin: a stored offset, of
+// their sync mark or bzip2 block if they have one; a decoded one if they were counted.
+func (s *scene) boundary() int64 {
+	switch {
+	case len(s.after) == 0:
+		return s.file.length()
+	case s.in.isContainer(), s.inBlocks():
+		return s.after[0].anchor
+	}
+	return s.after[0].start
+}
+
+// barren is the run of pieces, around a cut, that are seen to own no record.
+func (s *scene) barren() (first, last int, found bool) {
+	if !s.isCut() || s.err != nil {
+		return 0, 0, false
+	}
+	last = s.file.lastPiece()
+	if n := len(s.before); n > 0 {
+		if first = s.before[n-1].piece; !s.before[n-1].header {
+			first++
+		}
+	}
+	if len(s.after) > 0 {
+		last = s.after[0].piece - 1
+	}
+	return first, last, first <= last
+}
+
+// fail notes why reading ended, and reports whether it was only the allowance.
+func (s *scene) fail(err error) (tooCostly bool) {
+	if errors.Is(err, errAllowance) {
+		return true
+	}
+	s.err = err
+	return false
+}
