@@ -101,14 +101,17 @@ func TestEstimatedSizes(t *testing.T) {
 	s.want(`mrfs mount mnt a.gz padding.gz --exact-sizes 2>&1; stat -c %s mnt/in/main/split-00000; mrfs unmount mnt`, "3893\n")
 }
 
-func TestAWaitingOpenCanBeInterrupted(t *testing.T) {
-	s := newMountSandbox(t)
-	s.want(`
-		head -c 50M < <(yes) | gzip > one.gz
-		for _ in {1..1400}; do cat one.gz; done > long.gz
-		mrfs-release mount mnt long.gz --cache-size 1M 2> /dev/null
-		timeout -s INT 0.3 cat mnt/in/main/split-00000 || echo $?
-		mrfs unmount mnt`, "124\n")
+// endlessGzip makes long.gz, which takes far longer to decode than a test waits.
+const endlessGzip = `head -c 10M < <(yes) | gzip > one.gz; cat $(printf 'one.gz %.0s' {1..7000}) > long.gz; `
+
+func TestAWaitingCallCanBeInterrupted(t *testing.T) {
+	newMountSandbox(t).want(endlessGzip+`
+		mrfs-release mount mnt long.gz -o out --cache-size 1M 2> /dev/null
+		for call in 'cat in/main/split-00000' 'ls records/main/split-00000' 'cat records/main/split-00000/30000000000' 'cat meta/main/split-00000.json'; do
+			(cd mnt; timeout -s INT 0.2 $call) || echo $?
+		done
+		cat mnt/records/main/split-00000/1 mnt/meta/errors
+		mrfs unmount mnt; ls out`, "124\n124\n124\n124\ny_SUCCESS\n")
 }
 
 func TestAChangedSourceIsAnError(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"mrfs/internal/job"
 	"mrfs/internal/printable"
+	"mrfs/internal/progress"
 	"mrfs/split"
 )
 
@@ -47,6 +48,7 @@ whole records, and commits what you write to its outputs. Any Unix tool is a map
 		syncCommand(),
 		execCommand(),
 		splitsCommand(),
+		verifyCommand(),
 		catCommand(),
 		inspectCommand(),
 		runCommand(),
@@ -89,7 +91,9 @@ func report(err error) int {
 	return 1
 }
 
+var display = progress.New(os.Stderr)
+
 // say prints one line to stderr.
-func say(message string) { fmt.Fprintln(os.Stderr, "mrfs:", printable.String(message)) }
+func say(message string) { display.Print("mrfs: " + printable.String(message)) }
 
 func warn(message string) { say("warning: " + message) }

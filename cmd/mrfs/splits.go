@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -51,10 +52,15 @@ func describe(opener *split.Opener, splits []split.Split, exact bool) ([]split.D
 		}
 		return described, nil
 	}
-	var group errgroup.Group
+	defer display.ShowBar("splits", len(splits))()
+	group, failed := errgroup.WithContext(context.Background())
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, s := range splits {
+		if failed.Err() != nil {
+			break
+		}
 		group.Go(func() (err error) {
+			defer display.Step()
 			described[i], err = opener.Measure(s)
 			return err
 		})

@@ -1,86 +1,23 @@
 package runner
 
 import (
-	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-
-	"github.com/mattn/go-runewidth"
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/term"
 
 	"mrfs/internal/printable"
+	"mrfs/internal/progress"
 )
 
-// A display shares stderr between messages and a progress bar. It is safe for
-// concurrent use.
+// A display words what a job says on stderr. It is safe for concurrent use.
 type display struct {
-	stderr io.Writer
-	status atomic.Value
+	*progress.Display
 	warned sync.Map
-
-	mu       sync.Mutex
-	progress *mpb.Progress
-	bar      *mpb.Bar
 }
 
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
-}
+func (d *display) setStatus(task, status string) { d.SetStatus(task + ": " + printable.String(status)) }
 
-func (d *display) showBar(phase string, tasks int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.status.Store("")
-	d.progress = mpb.New(mpb.WithOutput(d.stderr), mpb.WithWidth(60))
-	status := mpb.BarFillerFunc(func(w io.Writer, at decor.Statistics) error {
-		_, err := fmt.Fprintln(w, runewidth.Truncate(d.status.Load().(string), at.AvailableWidth, "…"))
-		return err
-	})
-	// Made without a total, the bar never completes: it passes on messages until it is hidden.
-	d.bar = d.progress.AddBar(0, mpb.BarBtmExtender(status),
-		mpb.PrependDecorators(decor.Name(phase+" "), decor.CountersNoUnit("%d/%d")),
-		mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO)))
-	d.bar.SetTotal(int64(tasks), false)
-}
-
-func (d *display) hideBar() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.bar.Abort(true)
-	d.progress.Wait()
-	d.progress, d.bar = nil, nil
-}
-
-func (d *display) finishOne() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.bar != nil {
-		d.bar.Increment()
-	}
-}
-
-func (d *display) setStatus(task, status string) {
-	d.status.Store(task + ": " + printable.String(status))
-}
-
-func (d *display) print(line string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.progress != nil {
-		fmt.Fprintln(d.progress, line)
-	} else {
-		fmt.Fprintln(d.stderr, line)
-	}
-}
-
-func (d *display) say(message string) { d.print("mrfs: " + printable.String(message)) }
+func (d *display) say(message string) { d.Print("mrfs: " + printable.String(message)) }
 
 // warn says each warning once.
 func (d *display) warn(message string) {
@@ -96,7 +33,7 @@ func (d *display) quote(task, stderr string) {
 		for i, field := range fields {
 			fields[i] = printable.String(field)
 		}
-		d.print(task + ": " + strings.Join(fields, "\t"))
+		d.Print(task + ": " + strings.Join(fields, "\t"))
 	}
 }
 

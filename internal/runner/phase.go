@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"mrfs/internal/engine"
+	"mrfs/internal/progress"
 )
 
 // failureLines is how much of a failed attempt's stderr is shown.
@@ -39,9 +40,8 @@ func (r *run) runPhase(ctx context.Context, name string, tasks []task, last bool
 	p.ctx, p.fail = context.WithCancelCause(ctx)
 	defer p.fail(nil)
 	// A bar would overwrite records on their way to the same terminal.
-	if len(tasks) > 0 && isTerminal(r.stderr) && (!p.prints || !isTerminal(r.stdout)) {
-		r.display.showBar(name, len(tasks))
-		defer r.display.hideBar()
+	if !p.prints || !progress.IsTerminal(r.stdout) {
+		defer r.display.ShowBar(name, len(tasks))()
 	}
 	if err := p.takeCommitted(); err != nil || p.left == 0 {
 		r.totals.resumed += len(tasks)
@@ -127,7 +127,7 @@ func (p *phase) finish(r report) error {
 	p.left--
 	p.totals.finished++
 	p.display.quote(name, r.Stderr)
-	p.display.finishOne()
+	p.display.Step()
 	for ; p.prints && p.printed < len(p.tasks) && p.results[p.printed] != nil && p.ctx.Err() == nil; p.printed++ {
 		if err := p.printNext(); err != nil {
 			return err

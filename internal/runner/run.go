@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mrfs/internal/engine"
+	"mrfs/internal/progress"
 	"mrfs/internal/spool"
 	"mrfs/outputs"
 	"mrfs/split"
@@ -38,7 +39,7 @@ func (j Job) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	r := &run{Job: j, kind: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: &display{stderr: stderr}}
+	r := &run{Job: j, kind: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: &display{Display: progress.New(stderr)}}
 	r.totals = totals{started: time.Now(), counters: counters{}}
 	r.opener = split.NewOpener(r.store, r.display.warn)
 	if r.Retries < 0 {
