@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -104,7 +105,7 @@ func Merge(ctx context.Context, w io.Writer, o Options, partition int, files []F
 	}
 	text := newTextWriter(w, l)
 	err = m.merge(ctx, segments, l.reducing(text))
-	return text.records, err
+	return text.records, cmp.Or(err, text.wait())
 }
 
 type merger struct {

@@ -72,10 +72,16 @@ func (b *buffer) scanPlain(batch []incoming, lines []byte) (_ []incoming, rest [
 			}
 		}
 		*recent = recentLine{head: head}
-		if end == 16 {
+		r := incoming{recent: recent}
+		if end < 16 {
+			r.keyLen = indexEither(lines, terminator, '\t')
+		} else {
 			end += bytes.IndexByte(lines[16:], terminator)
+			if r.keyLen = bytes.IndexByte(lines[:end], '\t'); r.keyLen < 0 {
+				r.keyLen = end
+			}
 		}
-		r := incoming{data: lines[:end], keyLen: indexEither(lines, terminator, '\t'), recent: recent}
+		r.data = lines[:end]
 		if b.layout.reduce == Count {
 			r.data = r.data[:r.keyLen]
 		}

@@ -1,13 +1,21 @@
 package shuffle
 
-import "io"
+import (
+	"io"
+	"sync"
+)
 
-// textWriter is the sink that writes records as the lines they were.
+// textWriter is the sink that writes records as the lines they were. One buffer
+// is written while the next fills, so that a lone reducer uses two cores.
 type textWriter struct {
 	w       io.Writer
 	layout  *layout
 	buf     []byte
 	records int64
+
+	writing sync.WaitGroup // guards the fields below
+	spare   []byte
+	err     error
 }
 
 func newTextWriter(w io.Writer, l *layout) *textWriter { return &textWriter{w: w, layout: l} }
@@ -30,12 +38,12 @@ func (t *textWriter) write(line []byte, count uint64) error {
 		t.buf = append(t.buf, t.layout.terminator)
 		count--
 		// Repeats are made by doubling.
-		for n := uint64(1); n <= count && len(t.buf) < ioSize/2 && len(line) < ioSize; n *= 2 {
+		for n := uint64(1); n <= count && len(t.buf) < ioSize && len(line) < ioSize; n *= 2 {
 			t.buf = append(t.buf, t.buf[start:]...)
 			count -= n
 		}
-		if len(t.buf) >= ioSize/2 {
-			if err := t.flush(); err != nil {
+		if len(t.buf) >= ioSize {
+			if err := t.startWrite(); err != nil {
 				return err
 			}
 		}
@@ -43,11 +51,24 @@ func (t *textWriter) write(line []byte, count uint64) error {
 	return nil
 }
 
-func (t *textWriter) flush() error {
-	if len(t.buf) == 0 {
-		return nil
+func (t *textWriter) startWrite() error {
+	if err := t.wait(); err != nil || len(t.buf) == 0 {
+		return err
 	}
-	_, err := t.w.Write(t.buf)
-	t.buf = t.buf[:0]
-	return err
+	t.buf, t.spare = t.spare[:0], t.buf
+	t.writing.Go(func() { _, t.err = t.w.Write(t.spare) })
+	return nil
+}
+
+// wait returns once w is no longer in use.
+func (t *textWriter) wait() error {
+	t.writing.Wait()
+	return t.err
+}
+
+func (t *textWriter) flush() error {
+	if err := t.startWrite(); err != nil {
+		return err
+	}
+	return t.wait()
 }
