@@ -113,6 +113,7 @@ var _ interface {
 	fs.NodeLinker
 	fs.NodeSymlinker
 	fs.NodeMknoder
+	fs.NodeFsyncer
 } = (*outDir)(nil)
 
 func (d *outDir) adopt(ctx context.Context, child fs.InodeEmbedder, kind uint32) *fs.Inode {
@@ -178,6 +179,9 @@ func (d *outDir) Rename(_ context.Context, name string, newParent fs.InodeEmbedd
 	}
 	return d.errno(name, err)
 }
+
+// Fsync is for tools that sync a directory after a rename. The commit does that.
+func (d *outDir) Fsync(context.Context, fs.FileHandle, uint32) syscall.Errno { return 0 }
 
 var errOnlyFiles = fmt.Errorf("an output holds only files and directories: %w", syscall.EPERM)
 

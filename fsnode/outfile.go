@@ -3,6 +3,7 @@ package fsnode
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync/atomic"
 	"syscall"
@@ -47,6 +48,8 @@ type outHandle struct {
 	file            *outFile
 	handle          *outputs.Handle
 	appends, cached bool
+	// appender is the thread that last appended.
+	appender atomic.Uint32
 }
 
 var _ interface {
@@ -77,14 +80,28 @@ func (h *outHandle) Write(ctx context.Context, data []byte, off int64) (uint32, 
 	// The kernel writes cached pages back through any handle, on behalf of no process.
 	caller, _ := fuse.FromContext(ctx)
 	if h.appends && (caller.Pid != 0 || h.file.cachedWriters.Load() == 0) {
+		h.appender.Store(caller.Pid)
 		return uint32(len(data)), h.file.errno("", h.handle.Append(data, off))
 	}
 	n, err := h.handle.WriteAt(data, off)
 	return uint32(n), h.file.errno("", err)
 }
 
-// Flush comes with each close, and before it returns; Release comes after.
-func (h *outHandle) Flush(context.Context) syscall.Errno { return h.file.errno("", h.handle.Flush()) }
+// Flush comes with each close, and before it returns; Release comes after. A
+// child that closes what it inherited must not land its parent's unfinished line.
+func (h *outHandle) Flush(ctx context.Context) syscall.Errno {
+	if caller, _ := fuse.FromContext(ctx); livesApart(h.appender.Load(), caller.Pid) {
+		return 0
+	}
+	return h.file.errno("", h.handle.Flush())
+}
+
+// livesApart reports whether a thread is alive, and in another process than other.
+func livesApart(thread, other uint32) bool {
+	exists := func(path string) bool { return syscall.Access(path, syscall.F_OK) == nil }
+	threads := fmt.Sprintf("/proc/%d/task/", thread)
+	return thread != other && thread != 0 && other != 0 && !exists(fmt.Sprint(threads, other)) && exists(threads)
+}
 
 func (h *outHandle) Fsync(context.Context, uint32) syscall.Errno {
 	return h.file.errno("", h.handle.Sync())

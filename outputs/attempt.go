@@ -1,6 +1,7 @@
 package outputs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -46,14 +47,7 @@ func (t Tasks) Begin(st store.Store, tmp, task string) (*Attempt, error) {
 	}
 	a := &Attempt{
 		tasks: t, st: storage{st}, tmp: tmp, task: task, id: task + "-" + randomName(),
-		stages: map[string]*stage{}, sinks: map[sinkKey]sink{},
-	}
-	for _, o := range t.spec.Outputs {
-		f, err := newFormat(o, t.spec.Layout)
-		if err != nil {
-			return nil, err
-		}
-		a.formats = append(a.formats, f)
+		formats: t.formats, stages: map[string]*stage{}, sinks: map[sinkKey]sink{},
 	}
 	if _, err := a.stage(a.formats[0]); err != nil {
 		return nil, err
@@ -195,13 +189,13 @@ func (a *Attempt) CreatePrivate(name string) (io.Writer, error) {
 	return s, nil
 }
 
-func (a *Attempt) endSink(key sinkKey, failure error) ([]*piece, error) {
+func (a *Attempt) endSink(ctx context.Context, key sinkKey, failure error) ([]*piece, error) {
 	s := a.sinks[key]
 	if s == nil {
 		return nil, nil
 	}
 	delete(a.sinks, key)
-	pieces, err := s.end(failure)
+	pieces, err := s.end(ctx, failure)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", store.Join(key.like.Dir, key.file), err)
 	}
@@ -210,12 +204,12 @@ func (a *Attempt) endSink(key sinkKey, failure error) ([]*piece, error) {
 
 // Commit makes all that the attempt wrote, and result, the task's: together and
 // durably, or not at all. If another attempt at the task committed first, this one
-// is dropped and won is false.
-func (a *Attempt) Commit(result []byte) (won bool, err error) {
+// is dropped and won is false. It gives up if ctx ends while files are staged.
+func (a *Attempt) Commit(ctx context.Context, result []byte) (won bool, err error) {
 	if a.ended {
 		return false, errEnded
 	}
-	if err := a.prepare(result); err != nil {
+	if err := a.prepare(ctx, result); err != nil {
 		a.Abort()
 		return false, err
 	}
@@ -236,18 +230,18 @@ func (a *Attempt) Commit(result []byte) (won bool, err error) {
 	return won, err
 }
 
-func (a *Attempt) prepare(result []byte) error {
+func (a *Attempt) prepare(ctx context.Context, result []byte) error {
 	for _, w := range a.writers {
 		if err := w.close(); err != nil {
 			return err
 		}
 	}
-	pieces, err := a.stageSideFiles()
+	pieces, err := a.stageSideFiles(ctx)
 	if err != nil {
 		return err
 	}
 	for _, key := range a.order {
-		staged, err := a.endSink(key, nil)
+		staged, err := a.endSink(ctx, key, nil)
 		if err != nil {
 			return err
 		}
@@ -262,7 +256,7 @@ func (a *Attempt) prepare(result []byte) error {
 	for len(a.privates) > 0 {
 		private := a.privates[0]
 		a.privates = a.privates[1:]
-		if err := private.end(nil); err != nil {
+		if err := private.end(ctx, nil); err != nil {
 			return err
 		}
 		durable[home] = append(durable[home], private.loc)
@@ -290,10 +284,10 @@ func (a *Attempt) Abort() {
 func (a *Attempt) end(discard bool) {
 	a.ended = true
 	for _, key := range a.order {
-		_, _ = a.endSink(key, errAborted)
+		_, _ = a.endSink(context.Background(), key, errAborted)
 	}
 	for _, private := range a.privates {
-		_ = private.end(errAborted)
+		_ = private.end(context.Background(), errAborted)
 	}
 	if a.outDir != nil {
 		_ = a.outDir.Remove()

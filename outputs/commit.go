@@ -2,6 +2,7 @@ package outputs
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -21,18 +22,16 @@ type Total struct {
 // job. It returns a Total for each output.
 //
 // It is refused while a file is open for writing, and if any write or delivery
-// failed. After an error the directories hold what they held before, and the job
-// must still be ended by Abort or Close.
-func (j *Job) Commit(from Provenance) ([]Total, error) {
+// failed. It gives up if ctx ends before its first change to a directory. After an
+// error the directories hold what they held before, and the job must still be
+// ended by Abort or Close.
+func (j *Job) Commit(ctx context.Context, from Provenance) ([]Total, error) {
 	j.ending.Lock()
 	defer j.ending.Unlock()
 	if j.ended {
 		return nil, errEnded
 	}
-	if err := j.files.seal(); err != nil {
-		return nil, err
-	}
-	plans, err := j.commit(from)
+	plans, err := j.commit(ctx, from)
 	if err != nil {
 		j.files.unseal()
 		return nil, err
@@ -42,7 +41,10 @@ func (j *Job) Commit(from Provenance) ([]Total, error) {
 	return j.totals(plans), nil
 }
 
-func (j *Job) commit(from Provenance) ([]*plan, error) {
+func (j *Job) commit(ctx context.Context, from Provenance) ([]*plan, error) {
+	if err := j.files.seal(ctx); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(j.files.failure(), j.undoCommit()); err != nil {
 		return nil, fmt.Errorf("not committed: %w", err)
 	}
@@ -53,12 +55,15 @@ func (j *Job) commit(from Provenance) ([]*plan, error) {
 	plans := make([]*plan, len(j.dirs))
 	journals := make([]*journal, len(j.dirs))
 	for i, d := range j.dirs {
-		if plans[i], err = j.plan(d, pieces); err != nil {
+		if plans[i], err = j.plan(ctx, d, pieces); err != nil {
 			return nil, err
 		}
 		if journals[i], err = j.prepare(plans[i], i, from); err != nil {
 			return nil, err
 		}
+	}
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
 	}
 	if err := j.publish(journals); err != nil {
 		if undoErr := j.undoCommit(); undoErr != nil {
@@ -82,11 +87,11 @@ func (j *Job) pieces() ([]*piece, error) {
 	return pieces, err
 }
 
-func (j *Job) plan(d *dir, pieces []*piece) (*plan, error) {
+func (j *Job) plan(ctx context.Context, d *dir, pieces []*piece) (*plan, error) {
 	if err := d.lock.Check(); err != nil {
 		return nil, err
 	}
-	files, err := d.join(pieces)
+	files, err := d.join(ctx, pieces)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +99,7 @@ func (j *Job) plan(d *dir, pieces []*piece) (*plan, error) {
 }
 
 // join returns the directory's files among pieces, with its packs made into files.
-func (d *dir) join(pieces []*piece) (files []*piece, err error) {
+func (d *dir) join(ctx context.Context, pieces []*piece) (files []*piece, err error) {
 	s := &stage{st: d.st, dir: store.Join(d.work, commitName), tmp: d.stage.tmp}
 	if err := steps(func() error { return d.st.removeAll(s.dir) }, func() error { return d.st.mkdir(s.dir) }); err != nil {
 		return nil, err
@@ -114,7 +119,7 @@ func (d *dir) join(pieces []*piece) (files []*piece, err error) {
 		}
 	}
 	for _, f := range d.formats {
-		joined, err := s.unpack(f, packs[f.likeness()])
+		joined, err := s.unpack(ctx, f, packs[f.likeness()])
 		if err != nil {
 			return nil, f.wrap(err)
 		}
@@ -144,7 +149,7 @@ func (j *Job) prepare(p *plan, index int, from Provenance) (*journal, error) {
 		}
 	}
 	log.Moves = append(log.Moves, [2]escaped{escaped(p.rel(manifestLoc)), manifestName})
-	data, err := p.manifest(j.id, from)
+	data, err := p.manifest(j.id, j.fingerprint(), from)
 	if err != nil {
 		return nil, err
 	}
@@ -153,20 +158,15 @@ func (j *Job) prepare(p *plan, index int, from Provenance) (*journal, error) {
 		func() error { return j.st.putBytes(successLoc, nil) },
 		func() error {
 			// The kernel reports a failed writeback once, so a second try would pass.
-			err := j.st.Sync(durable...)
-			if err != nil {
-				j.Fail(err)
-			}
-			return err
+			return j.files.fail(j.st.Sync(durable...))
 		})
 }
 
 // publish takes every directory through each step before the next step begins.
 func (j *Job) publish(journals []*journal) error {
-	checkLock := func(log *journal) error { return log.dir.lock.Check() }
 	markSuccess := func(log *journal) error { return log.markSuccess(log.Index) }
 	j.unsettled = journals
-	for _, step := range []func(*journal) error{checkLock, (*journal).write, (*journal).apply, checkLock, markSuccess} {
+	for _, step := range []func(*journal) error{(*journal).checkLock, (*journal).write, (*journal).apply, (*journal).checkLock, markSuccess} {
 		for _, log := range journals {
 			if err := step(log); err != nil {
 				return err
@@ -180,8 +180,7 @@ func (j *Job) publish(journals []*journal) error {
 // undoCommit takes back a commit that failed. The first directory's _SUCCESS goes
 // last, since it speaks for all.
 func (j *Job) undoCommit() error {
-	checkLock := func(log *journal) error { return log.dir.lock.Check() }
-	for _, step := range []func(*journal) error{checkLock, (*journal).unmarkSuccess, (*journal).undo} {
+	for _, step := range []func(*journal) error{(*journal).checkLock, (*journal).unmarkSuccess, (*journal).undo} {
 		for _, log := range slices.Backward(j.unsettled) {
 			if err := step(log); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package outputs
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -64,6 +65,9 @@ func (n *Node) touch() {
 	if n.spool != "" {
 		n.uncount()
 		n.version++
+		if n.cutShort != nil {
+			n.cutShort()
+		}
 		n.tree.broadcast()
 	}
 }
@@ -71,7 +75,7 @@ func (n *Node) touch() {
 // enqueue has the file delivered, if it is spooled and nobody is writing it.
 func (n *Node) enqueue() {
 	t := n.tree
-	if n.spool == "" || n.writers > 0 || t.stopped {
+	if n.spool == "" || n.writers > 0 || t.stopped() {
 		return
 	}
 	t.spooled += n.size - n.counted
@@ -104,7 +108,7 @@ func (t *tree) work() {
 		if wait := time.Until(n.due); wait > 0 && !t.sealed && t.spooled <= t.cacheSize {
 			t.unlocked(func() { time.Sleep(wait) })
 		}
-		if n.due = (time.Time{}); n.spool != "" && n.writers == 0 && n.settled != n.version && !t.stopped {
+		if n.due = (time.Time{}); n.spool != "" && n.writers == 0 && n.settled != n.version && !t.stopped() {
 			t.deliver(n)
 		}
 	}
@@ -120,15 +124,18 @@ func (t *tree) unlocked(fn func()) {
 
 func (t *tree) deliver(n *Node) {
 	version, rel, size := n.version, n.rel(), n.size
+	ctx, cancel := context.WithCancel(t.ctx)
+	defer cancel()
+	n.cutShort = cancel
 	var pieces []*piece
 	file, err := os.Open(n.spool)
 	if err == nil {
 		t.unlocked(func() {
-			pieces, err = n.encode(rel, io.NewSectionReader(freshReader{file, n, version}, 0, size))
+			pieces, err = n.encode(ctx, rel, file, size)
 			_ = file.Close()
 		})
 	}
-	if n.version != version || t.stopped {
+	if n.version != version || t.stopped() {
 		t.unlocked(func() { _ = n.dir.withdraw(pieces) }) // or they go with _temporary
 		return
 	}
@@ -147,39 +154,17 @@ func (t *tree) deliver(n *Node) {
 	t.broadcast()
 }
 
-// A freshReader cuts a delivery short once it is stale.
-type freshReader struct {
-	file    *os.File
-	node    *Node
-	version int
-}
-
-func (r freshReader) ReadAt(p []byte, off int64) (int, error) {
-	t := r.node.tree
-	t.mu.Lock()
-	stale := r.node.version != r.version || t.stopped
-	t.mu.Unlock()
-	if stale {
-		return 0, errAborted
-	}
-	n, err := r.file.ReadAt(p, off)
-	if err == io.EOF {
-		err = fmt.Errorf("its spool %s was cut short", r.file.Name())
-	}
-	return n, err
-}
-
-func (n *Node) encode(rel string, data *io.SectionReader) ([]*piece, error) {
+func (n *Node) encode(ctx context.Context, rel string, file *os.File, size int64) ([]*piece, error) {
 	f, stage := n.format, n.dir.stage
 	if !f.routed() {
-		p, err := stage.put(f, rel+f.ext, func(w io.Writer) error { return pour(f.unrouted(w), data) })
+		p, err := stage.put(f, rel+f.ext, func(w io.Writer) error { return pour(ctx, f.unrouted(w), file, size) })
 		return []*piece{p}, err
 	}
 	sink, err := stage.newSink(f, rel)
 	if err != nil {
 		return nil, err
 	}
-	return sink.end(pour(sink.writer(f, rel, rel), data))
+	return sink.end(ctx, pour(ctx, sink.writer(f, rel, rel), file, size))
 }
 
 func (n *Node) replacePieces(pieces []*piece) error {

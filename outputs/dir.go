@@ -1,9 +1,11 @@
 package outputs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -48,7 +50,7 @@ type dir struct {
 
 	mu     sync.Mutex
 	placed map[string]*piece // what shows already, by path
-	made   map[string]bool   // the directories made for it
+	made   map[string]bool   // the directories that it needs, and whether they were made for it
 }
 
 func (d *dir) at(rel string) string { return store.Join(d.loc, rel) }
@@ -126,11 +128,11 @@ func (d *dir) add(f *format) error {
 	if f.IfExists != "" && d.ifExists != "" && f.IfExists != d.ifExists {
 		return fmt.Errorf("it shares %s with an output whose if-exists is %s; give both the same", d.loc, d.ifExists)
 	}
-	if f.IfExists != "" {
-		d.ifExists = f.IfExists
-	}
-	f.Dir = d.loc
+	d.ifExists = cmp.Or(d.ifExists, f.IfExists)
 	d.formats = append(d.formats, f)
+	for _, f := range d.formats {
+		f.Dir, f.IfExists = d.loc, d.ifExists
+	}
 	return nil
 }
 
@@ -174,7 +176,11 @@ func (r refusal) Error() string { return r.text }
 func (r refusal) Unwrap() error { return r.errno }
 
 func (d *dir) taken(rel string) error {
-	return refusal{syscall.EEXIST, d.at(rel) + " exists and is not overwritten; write another name, or use --if-exists replace"}
+	fix := "use --if-exists replace"
+	if d.ifExists == ifExistsReplace {
+		fix = "remove it"
+	}
+	return refusal{syscall.EEXIST, d.at(rel) + " exists and is not overwritten; write another name, or " + fix}
 }
 
 func (d *dir) contested(rel string) error {
@@ -262,10 +268,32 @@ func (d *dir) begin(jobID, tmp string) error {
 	if err := d.st.removeAll(d.stage.dir); err != nil {
 		return err
 	}
-	if err := d.st.mkdir(d.stage.dir); err != nil || !d.direct {
+	if err := d.st.mkdir(d.stage.dir); err != nil {
 		return err
 	}
+	if keepReadersOut(work); !d.direct {
+		return nil
+	}
 	return d.beginDirect()
+}
+
+// keepReadersOut hides a job's work, which may hold more of the input than its result
+// will. Those who may write there keep their rights, to clear it should the job die.
+func keepReadersOut(work string) {
+	if !store.IsLocal(work) {
+		return
+	}
+	info, err := os.Stat(work)
+	if err != nil {
+		return
+	}
+	mode := info.Mode()
+	for _, class := range []fs.FileMode{0o070, 0o007} {
+		if mode&class&0o222 == 0 {
+			mode &^= class
+		}
+	}
+	_ = os.Chmod(work, mode) // not every file system has modes
 }
 
 // clearWork removes first what would let the rest be taken for a job to resume
@@ -284,12 +312,18 @@ func (d *dir) clearWork(work store.Info) error {
 	return d.st.removeAll(work.Path)
 }
 
+// clearJob removes one job's work, and _temporary if that was all.
+func (d *dir) clearJob(jobID string) error {
+	if err := d.clearWork(store.Info{Path: workDir(d.loc, jobID), IsDir: true}); err != nil {
+		return err
+	}
+	return d.st.removeIfEmpty(d.at(temporaryName))
+}
+
 // release gives the directory up.
 func (d *dir) release(keepWork bool) (err error) {
 	if d.work != "" && !keepWork && d.lock.Check() == nil {
-		if err = d.clearWork(store.Info{Path: d.work, IsDir: true}); err == nil {
-			err = d.st.removeIfEmpty(d.at(temporaryName))
-		}
+		err = d.clearJob(path.Base(d.work))
 	}
 	return errors.Join(err, d.lock.Release())
 }

@@ -30,6 +30,9 @@ func (d *dir) withdrawAll() error {
 		return err
 	}
 	for _, rel := range slices.Backward(slices.Sorted(maps.Keys(d.made))) {
+		if !d.made[rel] {
+			continue
+		}
 		if err := d.st.removeIfEmpty(d.at(rel)); err != nil {
 			return err
 		}
@@ -65,9 +68,18 @@ func (d *dir) withdraw(pieces []*piece) error {
 
 // prune removes the directories that were made for a routed file that is gone.
 func (d *dir) prune(rel string) {
-	for ; d.made[rel] && d.st.Remove(d.at(rel)) == nil; rel = path.Dir(rel) {
-		delete(d.made, rel)
+	for d.unmake(rel) {
+		rel = path.Dir(rel)
 	}
+}
+
+// unmake removes a directory if this job made it and it is empty.
+func (d *dir) unmake(rel string) bool {
+	if !d.made[rel] || d.st.remove(d.at(rel)) != nil {
+		return false
+	}
+	delete(d.made, rel)
+	return true
 }
 
 // show moves staged pieces into DIR, in the place of older ones.
@@ -127,7 +139,7 @@ func (d *dir) place(p *piece, rel string, replaceable map[*piece]bool) error {
 
 // makeDirs makes rel and its parents. A routed file in the way is respelled.
 func (d *dir) makeDirs(rel string) error {
-	if rel == "." || d.made[rel] {
+	if _, known := d.made[rel]; known || rel == "." {
 		return nil
 	}
 	if err := d.makeDirs(path.Dir(rel)); err != nil {
@@ -144,6 +156,9 @@ func (d *dir) makeDirs(rel string) error {
 	switch info, err := d.st.Stat(d.at(rel)); {
 	case err == nil && (!info.IsDir || info.IsLink):
 		return d.taken(rel)
+	case err == nil:
+		d.made[rel] = false
+		return nil
 	case !missing(err):
 		return err
 	}

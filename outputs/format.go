@@ -4,8 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"io"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -23,14 +27,29 @@ type layout struct {
 	Separator     string
 }
 
-// A format is an Output made ready to encode. Its Dir is the directory's one name.
+// A format is an Output made ready to encode. Its Dir and IfExists are its directory's.
 type format struct {
 	Output
 	dialect  route.Dialect
 	codec    *codec.Codec
 	types    seqfile.Types
 	template route.Template
+	keys     route.Keys
 	ext      string
+}
+
+func newFormats(outputs []Output, l layout) (formats []*format, err error) {
+	for i, o := range outputs {
+		if slices.ContainsFunc(outputs[:i], func(other Output) bool { return other.Name == o.Name }) {
+			return nil, fmt.Errorf("two outputs are named %s", o.Name)
+		}
+		f, err := newFormat(o, l)
+		if err != nil {
+			return nil, err
+		}
+		formats = append(formats, f)
+	}
+	return formats, nil
 }
 
 func newFormat(o Output, l layout) (*format, error) {
@@ -174,11 +193,28 @@ type nopCloser struct{ io.Writer }
 
 func (nopCloser) Close() error { return nil }
 
-// pour copies all of r to w, and closes w.
-func pour(w io.WriteCloser, r *io.SectionReader) error {
-	buffer := make([]byte, max(1, min(r.Size(), 256<<10)))
-	if _, err := io.CopyBuffer(struct{ io.Writer }{w}, io.NewSectionReader(r, 0, r.Size()), buffer); err != nil {
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+// until is w, but fails once ctx has ended.
+func until(ctx context.Context, w io.Writer) io.Writer {
+	return writerFunc(func(p []byte) (int, error) {
+		if err := context.Cause(ctx); err != nil {
+			return 0, err
+		}
+		return w.Write(p)
+	})
+}
+
+// pour copies a local file's first size bytes to w, and closes w.
+func pour(ctx context.Context, w io.WriteCloser, file *os.File, size int64) error {
+	n, err := io.CopyBuffer(until(ctx, w), io.NewSectionReader(file, 0, size), make([]byte, min(size+1, 256<<10)))
+	if err != nil {
 		return err
+	}
+	if n < size {
+		return fmt.Errorf("%s was cut short", file.Name())
 	}
 	return w.Close()
 }

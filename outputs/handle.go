@@ -24,11 +24,11 @@ func (n *Node) Open(writable bool) (*Handle, error) {
 	t := n.tree
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch {
+	switch err := n.checkFile(); {
+	case err != nil:
+		return nil, err
 	case t.sealed && writable:
 		return nil, errEnded
-	case n.removed && n.open == nil:
-		return nil, syscall.ENOENT
 	case n.dropped() && !writable:
 		return nil, n.errDropped("read")
 	}
@@ -37,6 +37,16 @@ func (n *Node) Open(writable bool) (*Handle, error) {
 		err = t.failLocked(err)
 	}
 	return h, err
+}
+
+func (n *Node) checkFile() error {
+	switch {
+	case n.isDir():
+		return syscall.EISDIR
+	case n.removed && n.open == nil:
+		return syscall.ESTALE // so the kernel looks the name up again
+	}
+	return nil
 }
 
 func (n *Node) openLocked(writable bool) (*Handle, error) {
@@ -98,7 +108,7 @@ func (h *Handle) file(write bool) (*spool.File, error) {
 	n.tree.mu.Lock()
 	defer n.tree.mu.Unlock()
 	switch {
-	case write && n.tree.stopped:
+	case write && n.tree.stopped():
 		return nil, errEnded
 	case n.open == nil && write:
 		return nil, n.errDropped("extended")
@@ -188,6 +198,7 @@ func (h *Handle) Close() error {
 	if n.handles--; n.handles == 0 && n.open != nil {
 		err = cmp.Or(err, n.open.Close())
 		n.open, n.unwatched = nil, false
+		n.tree.dropOldest() // which passes over open files
 	}
 	if h.writable {
 		if n.writers--; n.writers == 0 {
@@ -204,8 +215,11 @@ func (n *Node) Truncate(size int64) error {
 	t := n.tree
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.stopped || t.sealed && n.writers == 0 {
+	if t.stopped() || t.sealed && n.writers == 0 {
 		return errEnded
+	}
+	if err := n.checkFile(); err != nil {
+		return err
 	}
 	err := n.truncate(size)
 	if err == nil {

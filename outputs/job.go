@@ -2,10 +2,8 @@ package outputs
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"mrfs/internal/spool"
 	"mrfs/store"
 )
 
@@ -26,6 +25,10 @@ type Config struct {
 	// Resume goes on with the committed tasks of a job that saved its state and
 	// did not commit, if there is one.
 	Resume bool
+	// Fingerprint, if set, is equal for jobs that do the same to the same input.
+	// It keeps a job that died just after its commit from being done twice; see
+	// [ErrCommitted].
+	Fingerprint string
 	// Tmp is a local directory for spools; by default the system's.
 	Tmp string
 	// CacheSize bounds the spools, in bytes; by default 4 GiB.
@@ -43,10 +46,6 @@ type Config struct {
 }
 
 func (c Config) layout() layout { return layout{c.NUL, c.Header, c.HeaderRepeats, c.Separator} }
-
-// ErrCommitted is how [Open] says that the job to resume died only after its
-// commit, so that nothing is left to do.
-var ErrCommitted = errors.New("the job to resume had already committed")
 
 var errEnded = refusal{syscall.EROFS, "the job's outputs are closed"}
 
@@ -74,18 +73,13 @@ type Job struct {
 // if-exists. A directory in use gives [store.ErrLocked].
 func Open(cfg Config) (*Job, error) {
 	j := &Job{cfg: cfg, st: storage{cfg.Store}, id: time.Now().UTC().Format("20060102T150405") + "-" + randomName()}
-	for _, o := range cfg.Outputs {
-		if slices.ContainsFunc(j.formats, func(f *format) bool { return f.Name == o.Name }) {
-			return nil, fmt.Errorf("two outputs are named %s", o.Name)
-		}
-		f, err := newFormat(o, cfg.layout())
-		if err != nil {
-			return nil, err
-		}
-		j.formats = append(j.formats, f)
+	var err error
+	if j.formats, err = newFormats(cfg.Outputs, cfg.layout()); err != nil {
+		return nil, err
 	}
+	spool.Sweep(cfg.Tmp)
 	j.files = newTree(cfg.Tmp, cmp.Or(cfg.CacheSize, 4<<30))
-	if err := steps(j.lockDirs, j.settleDirs, j.beginDirs); err != nil {
+	if err := steps(j.lockDirs, j.takeOver, j.beginDirs); err != nil {
 		_ = j.Close()
 		return nil, err
 	}
@@ -114,42 +108,10 @@ func (j *Job) lockDirs() error {
 	return nil
 }
 
-func (j *Job) settleDirs() error {
-	committed := false
-	for _, d := range j.dirs {
-		past, err := d.pastWork()
-		if err != nil {
-			return err
-		}
-		for _, work := range past {
-			log, err := readJournal(d, path.Base(work.Path))
-			finished := false
-			if log != nil {
-				finished, err = log.settle()
-			}
-			if err != nil {
-				return err
-			}
-			if committed = committed || finished; finished {
-				_ = j.st.removeIfEmpty(d.at(temporaryName))
-			}
-		}
-	}
-	if committed && j.cfg.Resume {
-		return ErrCommitted
-	}
-	return nil
-}
-
 func (j *Job) beginDirs() error {
 	for _, d := range j.dirs {
 		if err := cmp.Or(d.noteNested(j.dirs), d.checkExisting(j.cfg.Inputs)); err != nil {
 			return d.formats[0].wrap(err)
-		}
-	}
-	if j.cfg.Resume && len(j.dirs) > 0 {
-		if err := j.resume(); err != nil {
-			return err
 		}
 	}
 	for _, d := range j.dirs {
@@ -160,9 +122,6 @@ func (j *Job) beginDirs() error {
 	}
 	return nil
 }
-
-// Fail records a failure, such as a bad read of an input, after which Commit is refused.
-func (j *Job) Fail(err error) { _ = j.files.fail(err) }
 
 // Abort ends the job and removes all that it wrote. It does nothing once the job has ended.
 func (j *Job) Abort() error { return j.end(true) }
@@ -198,7 +157,7 @@ func (j *Job) end(abort bool) error {
 
 // keepClosedFiles shows what a plain mount's packs hold, as no commit will.
 func (j *Job) keepClosedFiles(d *dir) error {
-	joined, err := d.join(j.files.packs())
+	joined, err := d.join(context.Background(), j.files.packs())
 	if err == nil {
 		err = d.show(joined, nil)
 	}

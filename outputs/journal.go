@@ -67,6 +67,8 @@ func (j *journal) staged(dirLoc, name string) string {
 	return store.Join(workDir(dirLoc, j.jobID), commitName, name)
 }
 
+func (j *journal) checkLock() error { return j.dir.lock.Check() }
+
 func (j *journal) write() error {
 	data, err := json.Marshal(j)
 	if err != nil {
@@ -197,21 +199,22 @@ func (j *journal) happened() (bool, error) {
 }
 
 // settle finishes or undoes a commit that died.
-func (j *journal) settle() (finished bool, err error) {
-	if finished, err = j.happened(); err != nil {
-		return false, err
+func (j *journal) settle() error {
+	happened, err := j.happened()
+	if err != nil {
+		return err
 	}
-	if !finished {
-		return false, j.undo()
+	if !happened {
+		return j.undo()
 	}
 	for i := range j.Dirs {
 		if i == j.Index || j.Index == 0 {
 			if err := unlessMissing(j.markSuccess(i)); err != nil {
-				return false, err
+				return err
 			}
 		}
 	}
-	return true, j.dir.clearWork(store.Info{Path: workDir(j.dir.loc, j.jobID), IsDir: true})
+	return j.dir.clearJob(j.jobID)
 }
 
 // undo takes back whichever changes were made, and can itself be cut short.

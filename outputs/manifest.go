@@ -28,11 +28,12 @@ type Input struct {
 }
 
 type manifest struct {
-	Version  int              `json:"version"`
-	Job      string           `json:"job"`
-	Files    []manifestFile   `json:"files"`
-	Inputs   []manifestFile   `json:"inputs"`
-	Counters map[string]int64 `json:"counters"`
+	Version     int              `json:"version"`
+	Job         string           `json:"job"`
+	Fingerprint string           `json:"fingerprint,omitempty"`
+	Files       []manifestFile   `json:"files"`
+	Inputs      []manifestFile   `json:"inputs"`
+	Counters    map[string]int64 `json:"counters"`
 }
 
 type manifestFile struct {
@@ -52,8 +53,8 @@ func newManifestFile(input, path string, size int64) manifestFile {
 }
 
 // manifest lists the job's files, and those of earlier jobs that stay.
-func (p *plan) manifest(jobID string, from Provenance) ([]byte, error) {
-	m := manifest{manifestVersion, jobID, []manifestFile{}, []manifestFile{}, from.Counters}
+func (p *plan) manifest(jobID, fingerprint string, from Provenance) ([]byte, error) {
+	m := manifest{manifestVersion, jobID, fingerprint, []manifestFile{}, []manifestFile{}, from.Counters}
 	if m.Counters == nil {
 		m.Counters = map[string]int64{}
 	}
@@ -63,11 +64,15 @@ func (p *plan) manifest(jobID string, from Provenance) ([]byte, error) {
 	for _, file := range p.files {
 		m.Files = append(m.Files, newManifestFile("", file.Path, file.Size))
 	}
-	earlier, err := p.earlierFiles()
+	earlier, err := p.readManifest()
 	if err != nil {
 		return nil, err
 	}
-	for _, rel := range earlier {
+	for _, file := range earlier.Files {
+		rel := cmp.Or(string(file.Exact), file.Path)
+		if !isRelative(rel) || reserved(rel) {
+			continue
+		}
 		info, err := p.find(rel)
 		if err != nil {
 			return nil, err
@@ -81,19 +86,13 @@ func (p *plan) manifest(jobID string, from Provenance) ([]byte, error) {
 	return append(data, '\n'), err
 }
 
-// earlierFiles returns the paths in the directory's present manifest, if it is one of ours.
-func (d *dir) earlierFiles() (paths []string, err error) {
+// readManifest returns the directory's present manifest, or an empty one unless it is ours.
+func (d *dir) readManifest() (m manifest, err error) {
 	data, err := store.ReadFile(d.st, d.at(manifestName))
-	var old manifest
-	if err != nil || json.Unmarshal(data, &old) != nil || old.Version != manifestVersion {
-		return nil, unlessMissing(err)
+	if err != nil || json.Unmarshal(data, &m) != nil || m.Version != manifestVersion {
+		return manifest{}, unlessMissing(err)
 	}
-	for _, f := range old.Files {
-		if rel := cmp.Or(string(f.Exact), f.Path); isRelative(rel) && !reserved(rel) {
-			paths = append(paths, rel)
-		}
-	}
-	return paths, nil
+	return m, nil
 }
 
 // isRelative reports whether rel is a clean path that stays below its directory.

@@ -41,6 +41,7 @@ type Node struct {
 	// version counts changes; settled is the last that was delivered, or failed to be.
 	version, settled int
 	due              time.Time // when to deliver it; zero unless it is in the queue
+	cutShort         func()    // the last delivery begun
 	counted          int64     // into tree.spooled
 	droppable        *list.Element
 }
@@ -155,6 +156,9 @@ func (n *Node) Mkdir(name string, perm fs.FileMode) (child *Node, err error) {
 			return err
 		}
 		child.children = map[string]*Node{}
+		if err := child.checkFree(child.rel()); err != nil {
+			return err
+		}
 		if err := child.showDir(); err != nil {
 			return n.tree.failLocked(err)
 		}
@@ -177,9 +181,7 @@ func (n *Node) showDir() error {
 func (n *Node) hideDir(rel string) {
 	n.dir.mu.Lock()
 	defer n.dir.mu.Unlock()
-	if n.dir.made[rel] && n.dir.st.Remove(n.dir.at(rel)) == nil {
-		delete(n.dir.made, rel)
-	}
+	n.dir.unmake(rel)
 }
 
 // Create makes an empty file in this directory, and opens it for writing. While
@@ -199,7 +201,7 @@ func (n *Node) Create(ctx context.Context, name string, perm fs.FileMode) (child
 	if child, err = n.newChild(name, perm); err != nil {
 		return nil, nil, err
 	}
-	if err = child.checkFree(); err == nil {
+	if err = child.checkFree(child.rel()); err == nil {
 		err = child.makeFile()
 	}
 	if err == nil {
@@ -213,16 +215,28 @@ func (n *Node) Create(ctx context.Context, name string, perm fs.FileMode) (child
 	return child, h, nil
 }
 
-// checkFree tells a writer at once what the commit would find.
-func (n *Node) checkFree() error {
+// checkFree tells a writer at once what the commit would find, were the node at rel.
+func (n *Node) checkFree(rel string) error {
 	if n.dir.ifExists != ifExistsAppend || n.format.routed() {
 		return nil
 	}
-	rel := n.rel() + n.format.ext
-	if there, err := n.dir.st.exists(n.dir.at(rel)); !there {
-		return err
+	stored := rel
+	if !n.isDir() {
+		stored += n.format.ext
 	}
-	return n.dir.taken(rel)
+	old, err := n.dir.st.Stat(n.dir.at(stored))
+	if err != nil {
+		return unlessMissing(err)
+	}
+	if !n.isDir() || !old.IsDir || old.IsLink {
+		return n.dir.taken(stored)
+	}
+	for name, child := range n.children {
+		if err := child.checkFree(path.Join(rel, name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (n *Node) makeFile() error {
@@ -265,92 +279,11 @@ func (n *Node) remove(name string) error {
 
 func (n *Node) discard() error {
 	n.removed = true
-	n.version++
+	n.touch()
 	n.dropSpool()
 	delete(n.tree.writing, n)
 	n.tree.broadcast()
 	pieces := n.pieces
 	n.pieces = nil
 	return n.dir.withdraw(pieces)
-}
-
-// Rename moves a child into the directory to, in the place of what has newName there.
-func (n *Node) Rename(name string, to *Node, newName string) error {
-	return n.change(func() error {
-		child := n.children[name]
-		if err := child.checkMove(to, newName); err != nil || to.children[newName] == child {
-			return err
-		}
-		if to.children[newName] != nil {
-			if err := to.remove(newName); err != nil {
-				return err
-			}
-		}
-		var left []string // directories, parents first
-		child.walk(func(moved *Node) {
-			if moved.isDir() && n.showsDirs() {
-				left = append(left, moved.rel())
-			}
-		})
-		delete(n.children, name)
-		child.parent, child.name, to.children[newName] = to, newName, child
-		var err error
-		child.walk(func(moved *Node) {
-			if err == nil {
-				err = moved.follow()
-			}
-		})
-		for i := len(left) - 1; i >= 0; i-- {
-			n.hideDir(left[i])
-		}
-		return n.tree.failLocked(err)
-	})
-}
-
-func (n *Node) checkMove(to *Node, newName string) (err error) {
-	switch {
-	case n == nil:
-		return syscall.ENOENT
-	case to.format != n.format:
-		return syscall.EXDEV // so mv copies it
-	}
-	for above := to; above != nil; above = above.parent {
-		if above == n {
-			return syscall.EINVAL
-		}
-	}
-	n.walk(func(moved *Node) {
-		if moved.format.routed() && moved.dropped() {
-			err = moved.errDropped("renamed")
-		}
-	})
-	if err != nil {
-		return err
-	}
-	return to.admit(newName)
-}
-
-// follow brings what a node has stored into line with its new path.
-func (n *Node) follow() error {
-	switch {
-	case n.isDir():
-		return n.showDir()
-	case n.spool != "" && (n.format.routed() || n.settled != n.version):
-		// It is delivered again, or at last, under its new name.
-		pieces := n.pieces
-		n.pieces = nil
-		n.touch()
-		n.enqueue()
-		return n.dir.withdraw(pieces)
-	case len(n.pieces) == 0: // its delivery failed
-		return nil
-	}
-	p, rel := n.pieces[0], n.rel()+n.format.ext
-	if !n.dir.direct {
-		p.Path = rel
-		return nil
-	}
-	n.dir.mu.Lock()
-	defer n.dir.mu.Unlock()
-	return n.dir.place(p, rel, nil)
 }

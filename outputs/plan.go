@@ -73,14 +73,13 @@ func (p *plan) arrange(pieces []*piece, emptyDirs []string) error {
 
 // list returns what a directory holds, unless it is missing or set aside.
 func (p *plan) list(rel string) ([]store.Info, error) {
-	entries, ok := p.listings[rel]
-	if ok {
-		return entries, nil
-	}
 	if rel != "." {
 		if info, err := p.find(rel); err != nil || info == nil || !info.IsDir || info.IsLink {
 			return nil, err
 		}
+	}
+	if entries, ok := p.listings[rel]; ok {
+		return entries, nil
 	}
 	entries, err := p.st.List(p.at(rel))
 	p.listings[rel] = entries

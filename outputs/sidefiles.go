@@ -2,8 +2,8 @@ package outputs
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -67,6 +67,7 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 		if f.inPlace() && e.Type() == fs.ModeSymlink {
 			root = a.inPlaceDir(f)
 		}
+		spool.OpenUp(root)
 		err := filepath.WalkDir(root, func(local string, e fs.DirEntry, err error) error {
 			if err != nil || e.IsDir() {
 				return err
@@ -88,7 +89,7 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 }
 
 // stageSideFiles takes them a sink at a time, so that few are open at once.
-func (a *Attempt) stageSideFiles() (pieces []*piece, err error) {
+func (a *Attempt) stageSideFiles(ctx context.Context) (pieces []*piece, err error) {
 	files, err := a.sideFiles()
 	if err != nil {
 		return nil, err
@@ -107,11 +108,11 @@ func (a *Attempt) stageSideFiles() (pieces []*piece, err error) {
 			continue
 		}
 		for _, file := range group {
-			if err := a.pourSideFile(file); err != nil {
+			if err := a.pourSideFile(ctx, file); err != nil {
 				return nil, file.format.wrapFile(file.file, err)
 			}
 		}
-		staged, err := a.endSink(key, nil)
+		staged, err := a.endSink(ctx, key, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -120,7 +121,7 @@ func (a *Attempt) stageSideFiles() (pieces []*piece, err error) {
 	return pieces, nil
 }
 
-func (a *Attempt) pourSideFile(file sideFile) error {
+func (a *Attempt) pourSideFile(ctx context.Context, file sideFile) error {
 	r, err := os.Open(file.local)
 	if err != nil {
 		return err
@@ -130,5 +131,5 @@ func (a *Attempt) pourSideFile(file sideFile) error {
 	if err != nil {
 		return err
 	}
-	return pour(w, io.NewSectionReader(r, 0, file.size))
+	return pour(ctx, w, r, file.size)
 }

@@ -2,6 +2,7 @@ package outputs
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"os"
 	"strconv"
@@ -47,25 +48,21 @@ func (s *stage) put(f *format, path string, fill func(io.Writer) error) (*piece,
 }
 
 // unpack stages a file for each path in the packs.
-func (s *stage) unpack(f *format, packs []route.Pack) ([]*piece, error) {
+func (s *stage) unpack(ctx context.Context, f *format, packs []route.Pack) ([]*piece, error) {
 	var mu sync.Mutex
 	var pieces []*piece
 	err := route.Unpack(packs, s.tmp, storeCalls, func(path string, records route.Content) error {
-		p, err := s.put(f, path, records.CopyTo)
+		p, err := s.put(f, path, func(w io.Writer) error { return records.CopyTo(until(ctx, w)) })
 		mu.Lock()
 		defer mu.Unlock()
 		pieces = append(pieces, p)
 		return err
 	})
 	if err != nil {
-		_ = s.discard(pieces)
+		_ = inParallel(pieces, func(_ int, p *piece) error { return s.st.remove(p.At) }) // or they go with _temporary
 		return nil, err
 	}
 	return pieces, nil
-}
-
-func (s *stage) discard(pieces []*piece) error {
-	return inParallel(pieces, func(_ int, p *piece) error { return s.st.remove(p.At) })
 }
 
 // A stream is a stored file whose bytes come only once. For a remote store they
@@ -91,7 +88,7 @@ func newStream(st storage, loc, tmp string) (s *stream, err error) {
 }
 
 // end finishes the file, or removes it and returns failure if that is set.
-func (s *stream) end(failure error) error {
+func (s *stream) end(ctx context.Context, failure error) error {
 	failure = cmp.Or(failure, s.err)
 	if s.direct != nil {
 		if failure != nil {
@@ -104,9 +101,7 @@ func (s *stream) end(failure error) error {
 	if failure != nil {
 		return failure
 	}
-	_, err := s.st.put(s.loc, func(w io.Writer) error {
-		return pour(nopCloser{w}, io.NewSectionReader(s.scratch, 0, s.size))
-	})
+	_, err := s.st.put(s.loc, func(w io.Writer) error { return pour(ctx, nopCloser{w}, s.scratch, s.size) })
 	return err
 }
 
@@ -115,7 +110,7 @@ type sink interface {
 	// writer starts the records of one writer, in the output f.
 	writer(f *format, file, task string) io.WriteCloser
 	// end stages the pieces, or drops them and returns failure if that is set.
-	end(failure error) ([]*piece, error)
+	end(ctx context.Context, failure error) ([]*piece, error)
 }
 
 // newSink returns the sink for a file of this name, or for all files if f routes.
@@ -133,7 +128,7 @@ func (s *stage) newSink(f *format, file string) (sink, error) {
 	}
 	e, err := f.newEncoder(out)
 	if err != nil {
-		return nil, out.end(err)
+		return nil, out.end(context.Background(), err)
 	}
 	return &fileSink{piece: piece{Output: f.Name, Path: file + f.ext, At: out.loc}, out: out, encoder: e}, nil
 }
@@ -164,20 +159,16 @@ func (s *fileSink) writer(f *format, _, _ string) io.WriteCloser {
 	}))
 }
 
-func (s *fileSink) end(failure error) ([]*piece, error) {
-	err := s.out.end(cmp.Or(failure, s.encoder.Close()))
+func (s *fileSink) end(ctx context.Context, failure error) ([]*piece, error) {
+	err := s.out.end(ctx, cmp.Or(failure, s.encoder.Close()))
 	s.piece.Size = s.out.size
 	return []*piece{&s.piece}, err
 }
 
-type writerFunc func([]byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
 type packWriter struct{ *route.Packer }
 
 func (p packWriter) writer(f *format, file, task string) io.WriteCloser {
-	return p.Writer(f.dialect, func(key string) string { return f.template.Path(key, file, task, f.ext) })
+	return p.Writer(f.dialect, &f.keys, func(key string) string { return f.template.Path(key, file, task, f.ext) })
 }
 
 // A routingSink stages a file for each key.
@@ -188,7 +179,7 @@ type routingSink struct {
 	scratch *os.File
 }
 
-func (s *routingSink) end(failure error) ([]*piece, error) {
+func (s *routingSink) end(ctx context.Context, failure error) ([]*piece, error) {
 	defer s.scratch.Close()
 	if failure != nil {
 		return nil, failure
@@ -197,7 +188,7 @@ func (s *routingSink) end(failure error) ([]*piece, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.stage.unpack(s.format, []route.Pack{route.Scratch(s.scratch, runs)})
+	return s.stage.unpack(ctx, s.format, []route.Pack{route.Scratch(s.scratch, runs)})
 }
 
 // A joiningSink stages one pack.
@@ -207,10 +198,10 @@ type joiningSink struct {
 	out    *stream
 }
 
-func (s *joiningSink) end(failure error) ([]*piece, error) {
+func (s *joiningSink) end(ctx context.Context, failure error) ([]*piece, error) {
 	var runs []int64
 	if failure == nil {
 		runs, failure = s.Finish()
 	}
-	return []*piece{{Output: s.format.Name, At: s.out.loc, Size: s.out.size, Runs: runs}}, s.out.end(failure)
+	return []*piece{{Output: s.format.Name, At: s.out.loc, Size: s.out.size, Runs: runs}}, s.out.end(ctx, failure)
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"mrfs/internal/spool"
 	"mrfs/store"
 
 	"github.com/cenkalti/backoff/v5"
@@ -24,7 +25,7 @@ type storage struct{ store.Store }
 // No retry mends these. A store that reports a deadline has already waited.
 var lastingErrors = []error{
 	fs.ErrPermission, fs.ErrNotExist, fs.ErrInvalid, errors.ErrUnsupported, os.ErrDeadlineExceeded,
-	syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.ENAMETOOLONG,
+	syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.ENAMETOOLONG, syscall.ENOTEMPTY,
 }
 
 // retry repeats op while its error may pass. A remote store is given long
@@ -76,9 +77,10 @@ func (s storage) moved(from, to string) (bool, error) {
 
 // move renames. If the reply is lost, it looks at what happened.
 func (s storage) move(from, to string) error {
+	inDoubt := false
 	return retry(to, func() error {
 		err := s.Rename(from, to)
-		if err != nil && !missing(err) {
+		if inDoubt = inDoubt || !missing(err); err != nil && inDoubt {
 			if done, _ := s.moved(from, to); done {
 				return nil
 			}
@@ -94,7 +96,14 @@ func (s storage) remove(loc string) error {
 }
 
 func (s storage) removeAll(loc string) error {
-	return retry(loc, func() error { return store.RemoveAll(s, loc) })
+	return retry(loc, func() error {
+		err := store.RemoveAll(s, loc)
+		if errors.Is(err, fs.ErrPermission) && store.IsLocal(loc) {
+			spool.OpenUp(loc)
+			return store.RemoveAll(s, loc)
+		}
+		return err
+	})
 }
 
 // removeIfEmpty removes loc if it is an empty directory.

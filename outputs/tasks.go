@@ -20,7 +20,10 @@ const (
 
 // Tasks is all that a process needs to write a job's outputs as one of its
 // tasks. It can be sent to another machine with encoding/gob.
-type Tasks struct{ spec tasksSpec }
+type Tasks struct {
+	spec    tasksSpec
+	formats []*format
+}
 
 type tasksSpec struct {
 	JobID   string
@@ -32,7 +35,12 @@ type tasksSpec struct {
 func (t Tasks) MarshalBinary() ([]byte, error) { return encodeVersioned(t.spec) }
 
 // UnmarshalBinary implements [encoding.BinaryUnmarshaler].
-func (t *Tasks) UnmarshalBinary(data []byte) error { return decodeVersioned(data, &t.spec) }
+func (t *Tasks) UnmarshalBinary(data []byte) (err error) {
+	if err = decodeVersioned(data, &t.spec); err == nil {
+		t.formats, err = newFormats(t.spec.Outputs, t.spec.Layout)
+	}
+	return err
+}
 
 func encodeVersioned(v any) ([]byte, error) {
 	buf := bytes.NewBuffer([]byte{tasksVersion})
@@ -71,14 +79,10 @@ func (j *Job) Tasks() (Tasks, error) {
 
 func (j *Job) tasks() Tasks {
 	spec := tasksSpec{JobID: j.id, Layout: j.cfg.layout()}
-	for _, d := range j.dirs {
-		for _, f := range d.formats {
-			o := f.Output
-			o.IfExists = d.ifExists
-			spec.Outputs = append(spec.Outputs, o)
-		}
+	for _, f := range j.formats {
+		spec.Outputs = append(spec.Outputs, f.Output)
 	}
-	return Tasks{spec}
+	return Tasks{spec, j.formats}
 }
 
 func (t Tasks) home() string { return workDir(t.spec.Outputs[0].Dir, t.spec.JobID) }
@@ -136,76 +140,5 @@ func (t Tasks) records(st store.Store) ([]*record, error) {
 	return records, inParallel(names, func(i int, task string) (err error) {
 		records[i], err = t.record(st, task)
 		return err
-	})
-}
-
-// SaveState stores the caller's state for [Config.Resume]. From then on Close
-// keeps the committed tasks.
-func (j *Job) SaveState(state []byte) error {
-	t, err := j.Tasks()
-	if err != nil {
-		return err
-	}
-	data, err := encodeVersioned(savedState{t.spec, state})
-	if err == nil {
-		err = j.st.swapIn(store.Join(t.home(), stateName), data)
-	}
-	if err == nil {
-		j.resumable.Store(true)
-	}
-	return err
-}
-
-type savedState struct {
-	Spec  tasksSpec
-	State []byte
-}
-
-// State returns what the resumed job last saved, or nil if this job is new.
-func (j *Job) State() []byte { return j.state }
-
-// resume takes over the last job that saved its state.
-func (j *Job) resume() error {
-	past, err := j.dirs[0].pastWork()
-	if err != nil {
-		return err
-	}
-	for _, work := range slices.Backward(past) {
-		var saved savedState
-		if err := readVersioned(j.st, store.Join(work.Path, stateName), &saved); missing(err) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		if now := j.tasks().spec; !slices.Equal(saved.Spec.Outputs, now.Outputs) || saved.Spec.Layout != now.Layout {
-			return errors.New("cannot resume: the outputs or their options have changed; run the job again without --resume")
-		}
-		j.id, j.state = path.Base(work.Path), saved.State
-		j.hasTasks.Store(true)
-		j.resumable.Store(true)
-		return j.dropDamagedTasks()
-	}
-	return nil
-}
-
-// dropDamagedTasks forgets tasks whose files are gone, as when another job has
-// since used one of the other directories.
-func (j *Job) dropDamagedTasks() error {
-	t := j.tasks()
-	records, err := t.records(j.st)
-	if err != nil {
-		return err
-	}
-	return inParallel(records, func(_ int, r *record) error {
-		for _, p := range r.Pieces {
-			info, err := j.st.Stat(p.At)
-			if missing(err) || err == nil && info.Size != p.Size {
-				return j.st.move(t.committedDir(r.Task), store.Join(t.home(), "dropped-"+r.Attempt))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
 	})
 }

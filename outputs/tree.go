@@ -19,13 +19,15 @@ import (
 type tree struct {
 	tmp       string
 	cacheSize int64
+	// ctx ends, under the lock, when the tree is stopped.
+	ctx    context.Context
+	cancel func()
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced whenever a wait may be over
 	roots   []*Node
 	writing map[*Node]bool
 	sealed  bool
-	stopped bool
 	err     error
 
 	spools     *spool.Dir
@@ -38,8 +40,12 @@ type tree struct {
 }
 
 func newTree(tmp string, cacheSize int64) *tree {
-	return &tree{tmp: tmp, cacheSize: cacheSize, changed: make(chan struct{}), writing: map[*Node]bool{}}
+	t := &tree{tmp: tmp, cacheSize: cacheSize, changed: make(chan struct{}), writing: map[*Node]bool{}}
+	t.ctx, t.cancel = context.WithCancel(context.Background())
+	return t
 }
+
+func (t *tree) stopped() bool { return t.ctx.Err() != nil }
 
 func (t *tree) addRoot(f *format, d *dir) {
 	t.roots = append(t.roots, &Node{tree: t, format: f, dir: d, children: map[string]*Node{}, perm: 0o755, modified: time.Now()})
@@ -91,7 +97,7 @@ func (t *tree) broadcast() {
 // waitFor is called, and returns, with the lock held.
 func (t *tree) waitFor(ctx context.Context, done func() bool) error {
 	for !done() {
-		if err := ctx.Err(); err != nil {
+		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		changed := t.changed
@@ -157,7 +163,7 @@ func (j *Job) Sync(ctx context.Context) error {
 		}
 	})
 	for n, version := range due {
-		if err := t.waitFor(ctx, func() bool { return n.version != version || n.settled == version || t.stopped }); err != nil {
+		if err := t.waitFor(ctx, func() bool { return n.version != version || n.settled == version || t.stopped() }); err != nil {
 			return err
 		}
 	}
@@ -165,20 +171,20 @@ func (j *Job) Sync(ctx context.Context) error {
 }
 
 // seal refuses further changes, and waits for the deliveries.
-func (t *tree) seal() error {
+func (t *tree) seal(ctx context.Context) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.noWriters() {
 		return t.stillOpen()
 	}
 	t.sealed = true
-	return t.waitFor(context.Background(), t.idle)
+	return t.waitFor(ctx, t.idle)
 }
 
 func (t *tree) unseal() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.sealed = t.stopped
+	t.sealed = t.stopped()
 }
 
 // stop ends all changes for good. With deliver, closed files that would show in
@@ -192,7 +198,8 @@ func (t *tree) stop(deliver bool) {
 		t.queue = slices.DeleteFunc(t.queue, func(n *Node) bool { return !n.dir.direct })
 		_ = t.waitFor(context.Background(), t.idle)
 	}
-	t.stopped, t.queue = true, nil
+	t.queue = nil
+	t.cancel()
 	t.broadcast()
 	_ = t.waitFor(context.Background(), t.idle)
 }

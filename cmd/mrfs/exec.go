@@ -41,7 +41,10 @@ mrfs exits as CMD did.` + jobHelp,
 }
 
 func execWithMount(j *job.Job, argv []string) error {
-	dir, err := os.MkdirTemp(j.Tmp, "mrfs-mount-")
+	// An exec that is killed with its server leaves its mount.
+	const prefix = "mrfs-mount-"
+	mountctl.ClearDead(filepath.Join(mountctl.Resolver{}.Real(j.Tmp), prefix))
+	dir, err := os.MkdirTemp(j.Tmp, prefix)
 	if err != nil {
 		return fmt.Errorf("%w; check --tmp", err)
 	}

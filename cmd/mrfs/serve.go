@@ -238,6 +238,6 @@ func (s *session) commit() error {
 	if err := s.opener.Check(s.plan); err != nil {
 		return fmt.Errorf("not committed: %w", err)
 	}
-	_, err := s.outputs.Commit(runner.Provenance(s.plan, s.mount.Counters()))
+	_, err := s.outputs.Commit(context.Background(), runner.Provenance(s.plan, s.mount.Counters()))
 	return err
 }

@@ -89,7 +89,7 @@ func (d *Dir) trySeal() error {
 	if d.sealed {
 		return nil
 	}
-	_, err := d.files.Commit(outputs.Provenance{})
+	_, err := d.files.Commit(d.ctx, outputs.Provenance{})
 	d.sealed = err == nil
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -59,6 +60,7 @@ func (l *Listener) Accept() (*Conn, error) {
 			return nil, err
 		}
 		if err != nil {
+			time.Sleep(10 * time.Millisecond) // as when descriptors have run out
 			continue
 		}
 		c := newConn(conn)
@@ -95,16 +97,18 @@ var ErrNoServer = errors.New("its server does not answer")
 
 // Dial connects to the mount's server.
 func (p *Point) Dial() (*Conn, error) {
-	conn, err := net.DialUnix("unix", nil, address(p.source))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; try from where it was mounted", p.Dir, ErrNoServer)
-	}
-	c := newConn(conn)
-	if uid, err := c.peer(); err != nil || os.Geteuid() != 0 && uid != os.Geteuid() {
-		c.Close()
+	if uid := os.Geteuid(); uid != 0 && uid != p.owner {
 		return nil, fmt.Errorf("%s belongs to another user; only they or root may control it", p.Dir)
 	}
-	return c, nil
+	if conn, err := net.DialUnix("unix", nil, address(p.source)); err == nil {
+		// Once the server is dead, anyone can take its name.
+		c := newConn(conn)
+		if uid, err := c.peer(); err == nil && uid == p.owner {
+			return c, nil
+		}
+		c.Close()
+	}
+	return nil, fmt.Errorf("%s: %w; try from where it was mounted", p.Dir, ErrNoServer)
 }
 
 type message struct {

@@ -20,6 +20,17 @@ import (
 type Point struct {
 	Dir    string
 	source string
+	owner  int
+}
+
+const fsType = "fuse.mrfs"
+
+func newPoint(m *mountinfo.Info) *Point {
+	p := &Point{Dir: m.Mountpoint, source: m.Source}
+	for option := range strings.SplitSeq(m.VFSOptions, ",") {
+		_, _ = fmt.Sscanf(option, "user_id=%d", &p.owner)
+	}
+	return p
 }
 
 // RealPath resolves links without asking the file system at dir, which may be dead.
@@ -42,10 +53,21 @@ func Find(dir string) (*Point, error) {
 		return nil, err
 	}
 	mounts, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return m.Mountpoint != dir, false })
-	if err != nil || len(mounts) == 0 || mounts[len(mounts)-1].FSType != "fuse.mrfs" {
+	if err != nil || len(mounts) == 0 || mounts[len(mounts)-1].FSType != fsType {
 		return nil, err
 	}
-	return &Point{Dir: dir, source: mounts[len(mounts)-1].Source}, nil
+	return newPoint(mounts[len(mounts)-1]), nil
+}
+
+// ClearDead unmounts this user's dead mounts whose paths start with prefix, and
+// removes their directories. It is a courtesy, and may fail.
+func ClearDead(prefix string) {
+	mounts, _ := mountinfo.GetMounts(mountinfo.FSTypeFilter(fsType))
+	for _, m := range mounts {
+		if p := newPoint(m); strings.HasPrefix(p.Dir, prefix) && p.owner == os.Geteuid() && p.Dead() && p.Detach() == nil {
+			_ = os.Remove(p.Dir)
+		}
+	}
 }
 
 // Dead reports whether the mount has lost its server.

@@ -2,35 +2,33 @@ package route
 
 import (
 	"encoding/binary"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 )
 
-// MaxFiles is the most files that one output's keys may make.
-const MaxFiles = 1_000_000
-
-// ErrTooManyKeys reports that MaxFiles was passed.
-var ErrTooManyKeys = fmt.Errorf("more than %d distinct keys; route by a coarser key, and check that a TAB follows it", MaxFiles)
-
 const (
 	batchBytes = 16 << 20
-	// Longer keys are looked up by their paths, whose length is bounded.
-	maxCachedKey = 256
+	// A Packer remembers about this many bytes of keys and paths, and then starts afresh.
+	nameBytes = 32 << 20
+	// nameOverhead is what the maps and slices take for each.
+	nameOverhead = 64
 )
 
 // A Packer groups records by path. It writes a pack: a series of runs, each of
 // chunks in path order. A chunk is a path and that path's records, each behind
 // its length as a uvarint.
 type Packer struct {
-	w     io.Writer
-	batch int
-	runs  []int64
+	w    io.Writer
+	runs []int64
+	// The bounds are batchBytes and nameBytes.
+	maxBatch, maxNames int
 
 	ids   map[string]uint32
 	paths []string
 	sizes []int // by id, within the batch
+	names int   // bytes remembered
+	era   int   // counts how often the ids were forgotten
 
 	used    []uint32 // the ids in the batch
 	entries []entry
@@ -42,21 +40,26 @@ type entry struct{ id, size uint32 }
 
 // NewPacker returns a Packer that writes to w.
 func NewPacker(w io.Writer) *Packer {
-	return &Packer{w: w, batch: batchBytes, ids: map[string]uint32{}}
+	return &Packer{w: w, maxBatch: batchBytes, maxNames: nameBytes, ids: map[string]uint32{}}
 }
 
-// Writer returns a writer whose records go to the paths of their keys.
-func (p *Packer) Writer(d Dialect, pathOf func(key string) string) io.WriteCloser {
-	cache := map[string]uint32{}
-	return NewSplitter(d, func(key, record []byte) error {
-		id, ok := cache[string(key)]
+// Writer returns a writer whose records go to the paths of their keys, which
+// count into seen.
+func (p *Packer) Writer(d Dialect, seen *Keys, pathOf func(key string) string) io.WriteCloser {
+	ids, era := map[string]uint32{}, p.era
+	return newSplitter(d, func(key, record []byte) error {
+		if era != p.era {
+			ids, era = map[string]uint32{}, p.era
+		}
+		id, ok := ids[string(key)]
 		if !ok {
-			if id = p.idOf(pathOf(string(key))); id >= MaxFiles {
-				return ErrTooManyKeys
+			if err := seen.add(key); err != nil {
+				return err
 			}
-			if len(key) <= maxCachedKey {
-				cache[string(key)] = id
-			}
+			text := string(key)
+			id = p.idOf(pathOf(text))
+			ids[text] = id
+			p.names += len(text) + nameOverhead
 		}
 		return p.add(id, record)
 	})
@@ -68,6 +71,7 @@ func (p *Packer) idOf(path string) uint32 {
 		id = uint32(len(p.paths))
 		p.ids[path] = id
 		p.paths, p.sizes = append(p.paths, path), append(p.sizes, 0)
+		p.names += len(path) + nameOverhead
 	}
 	return id
 }
@@ -79,10 +83,10 @@ func (p *Packer) add(id uint32, record []byte) error {
 	p.sizes[id] += len(record)
 	p.entries = append(p.entries, entry{id, uint32(len(record))})
 	if len(p.records)+len(record) > cap(p.records) {
-		p.records = slices.Grow(p.records, max(len(record), min(3*len(p.records), p.batch-len(p.records))))
+		p.records = slices.Grow(p.records, max(len(record), min(3*len(p.records), p.maxBatch-len(p.records))))
 	}
 	p.records = append(p.records, record...)
-	if len(p.records)+8*len(p.entries) < p.batch {
+	if len(p.records)+8*len(p.entries) < p.maxBatch && p.names < p.maxNames {
 		return nil
 	}
 	return p.writeRun()
@@ -109,6 +113,11 @@ func (p *Packer) writeRun() error {
 		p.sizes[id] = 0
 	}
 	p.run, p.used, p.entries, p.records = run, p.used[:0], p.entries[:0], p.records[:0]
+	if p.names >= p.maxNames {
+		clear(p.ids)
+		p.paths, p.sizes, p.names = p.paths[:0], p.sizes[:0], 0
+		p.era++
+	}
 	p.runs = append(p.runs, int64(len(run)))
 	_, err := p.w.Write(run)
 	return err

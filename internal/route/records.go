@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// MaxRecord bounds the memory that one unfinished record can take.
-const MaxRecord = 256 << 20
+// maxRecord bounds the memory that one unfinished record can take.
+const maxRecord = 256 << 20
 
 var errUnclosedQuote = errors.New("a quote is never closed")
 
@@ -35,7 +35,7 @@ func (r *Records) Write(p []byte) (int, error) {
 		}
 		record := rest[:n]
 		rest = rest[n:]
-		if len(r.pending)+n > MaxRecord {
+		if len(r.pending)+n > maxRecord {
 			return 0, r.fail(r.tooLong())
 		}
 		if len(r.pending) > 0 || !ended {
@@ -76,9 +76,9 @@ func (r *Records) Close() error {
 
 func (r *Records) tooLong() error {
 	if r.lineStart > 0 {
-		return fmt.Errorf("%w within %d MiB", errUnclosedQuote, MaxRecord>>20)
+		return fmt.Errorf("%w within %d MiB", errUnclosedQuote, maxRecord>>20)
 	}
-	return fmt.Errorf("longer than %d MiB", MaxRecord>>20)
+	return fmt.Errorf("longer than %d MiB", maxRecord>>20)
 }
 
 func (r *Records) fail(err error) error { return fmt.Errorf("record %d: %w", r.count+1, err) }

@@ -78,8 +78,8 @@ func (d *Dialect) isHeader(record []byte, first bool) bool {
 	return d.Repeated && d.InputHeader != "" && string(d.row(record)) == d.InputHeader
 }
 
-// A Splitter finds the key of each record written to it, and drops header rows.
-type Splitter struct {
+// A splitter finds the key of each record written to it, and drops header rows.
+type splitter struct {
 	Records
 	dialect   Dialect
 	emit      func(key, record []byte) error
@@ -89,9 +89,9 @@ type Splitter struct {
 	quoted    bool
 }
 
-// NewSplitter returns a Splitter that calls emit, which must keep neither slice.
-func NewSplitter(d Dialect, emit func(key, record []byte) error) *Splitter {
-	s := &Splitter{Records: Records{End: d.End}, dialect: d, emit: emit}
+// newSplitter returns a splitter that calls emit, which must keep neither slice.
+func newSplitter(d Dialect, emit func(key, record []byte) error) *splitter {
+	s := &splitter{Records: Records{End: d.End}, dialect: d, emit: emit}
 	s.Emit = s.cutAtTab
 	if d.Column != "" {
 		s.Emit, s.inQuote = s.pickColumn, s.scanQuotes
@@ -101,7 +101,7 @@ func NewSplitter(d Dialect, emit func(key, record []byte) error) *Splitter {
 
 // WithoutHeaders returns a writer that passes records on to w, but for header rows.
 func WithoutHeaders(d Dialect, w io.Writer) io.WriteCloser {
-	s := &Splitter{Records: Records{End: d.End}, dialect: d}
+	s := &splitter{Records: Records{End: d.End}, dialect: d}
 	if strings.Contains(d.InputHeader+d.OwnHeader, "\n") {
 		s.inQuote = s.scanQuotes
 	}
@@ -115,7 +115,7 @@ func WithoutHeaders(d Dialect, w io.Writer) io.WriteCloser {
 	return s
 }
 
-func (s *Splitter) cutAtTab(record []byte) error {
+func (s *splitter) cutAtTab(record []byte) error {
 	first := !s.started
 	s.started = true
 	key, rest := record[:len(record)-1], record[len(record)-1:]
@@ -128,7 +128,7 @@ func (s *Splitter) cutAtTab(record []byte) error {
 	return s.emit(key, rest)
 }
 
-func (s *Splitter) scanQuotes(line []byte) bool {
+func (s *splitter) scanQuotes(line []byte) bool {
 	if !s.started && !s.quoted {
 		line = bytes.TrimPrefix(line, bom)
 		s.separator = s.dialect.separator(line)
@@ -137,7 +137,7 @@ func (s *Splitter) scanQuotes(line []byte) bool {
 	return s.quoted
 }
 
-func (s *Splitter) pickColumn(record []byte) error {
+func (s *splitter) pickColumn(record []byte) error {
 	first := !s.started
 	if first {
 		record = bytes.TrimPrefix(record, bom)
@@ -167,7 +167,7 @@ func (s *Splitter) pickColumn(record []byte) error {
 
 // findColumn takes the first row as the header if the column has a name and no
 // header is known.
-func (s *Splitter) findColumn(firstRow []byte) (isHeader bool, err error) {
+func (s *splitter) findColumn(firstRow []byte) (isHeader bool, err error) {
 	header := s.dialect.header()
 	if _, notNumber := strconv.Atoi(s.dialect.Column); notNumber != nil && len(header) == 0 {
 		header, isHeader = firstRow, true

@@ -1,6 +1,6 @@
 // Package route sorts records into files by a key that each one holds.
 //
-// A [Splitter] finds records and their keys, a [Template] turns a key into a
+// A [Dialect] says where records and their keys are, a [Template] turns a key into a
 // path, a [Packer] groups records by path in bounded memory, and [Unpack] then
 // yields one whole file at a time. No step keeps a file open for each key.
 package route

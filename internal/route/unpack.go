@@ -103,13 +103,7 @@ func Unpack(packs []Pack, tmp string, workers int, write func(path string, recor
 			return err
 		}
 	}
-	files := 0
-	return merge(runs, workers, func(path string, records Content) func() error {
-		if files++; files > MaxFiles {
-			return func() error { return ErrTooManyKeys }
-		}
-		return func() error { return write(path, records) }
-	})
+	return merge(runs, workers, write)
 }
 
 type run struct {
@@ -147,15 +141,13 @@ func condense(runs []run, f *os.File) ([]run, error) {
 	for len(runs) > 0 {
 		n := mergeable(runs)
 		var size int64
-		err := merge(runs[:n], 1, func(path string, records Content) func() error {
-			return func() error {
-				header := appendChunkHeader(nil, path, records.size)
-				size += int64(len(header)) + records.size
-				if _, err := w.Write(header); err != nil {
-					return err
-				}
-				return records.CopyTo(w)
+		err := merge(runs[:n], 1, func(path string, records Content) error {
+			header := appendChunkHeader(nil, path, records.size)
+			size += int64(len(header)) + records.size
+			if _, err := w.Write(header); err != nil {
+				return err
 			}
+			return records.CopyTo(w)
 		})
 		if err != nil {
 			return nil, err
@@ -166,8 +158,8 @@ func condense(runs []run, f *os.File) ([]run, error) {
 	return appendRuns(nil, &pack), w.Flush()
 }
 
-// merge asks for each path's work in path order, and has workers do it.
-func merge(runs []run, workers int, workFor func(string, Content) func() error) (err error) {
+// merge starts write for each path in order, in up to workers goroutines.
+func merge(runs []run, workers int, write func(string, Content) error) (err error) {
 	var open cursors
 	var source Source
 	for i, r := range runs {
@@ -190,7 +182,7 @@ func merge(runs []run, workers int, workFor func(string, Content) func() error) 
 		path := open[0].path
 		var records Content
 		if records, err = open.take(); err == nil {
-			group.Go(workFor(path, records))
+			group.Go(func() error { return write(path, records) })
 		}
 	}
 	return cmp.Or(group.Wait(), err)

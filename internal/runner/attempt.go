@@ -74,7 +74,7 @@ func (a *attempt) run(ctx context.Context) (committed []byte, err error) {
 	if committed, err = encode(a.result); err != nil {
 		return nil, err
 	}
-	if won, err := a.files.Commit(committed); won || err != nil {
+	if won, err := a.files.Commit(ctx, committed); won || err != nil {
 		return committed, err
 	}
 	return a.Outputs.Result(a.store, a.task.name())

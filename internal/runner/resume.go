@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,7 +20,7 @@ type state struct {
 // loadOrSaveState fixes the plan and the number of reducers. A resumed job
 // keeps its own, whatever the number of workers is now.
 func (r *run) loadOrSaveState(out *outputs.Job) error {
-	now := state{r.fingerprint(), r.Plan, r.reducers(r.kind)}
+	now := state{r.spelledOut(), r.Plan, r.reducers(r.kind)}
 	if out.State() != nil {
 		var saved state
 		err := decode(out.State(), &saved)
@@ -56,8 +57,20 @@ func (r *run) compare(saved, now state) error {
 	return split.NewOpener(r.store, nil).Check(saved.Plan)
 }
 
-// fingerprint spells out every option that can change a task's records.
+// fingerprint tells a job from one with other options, or other versions of its files.
 func (j Job) fingerprint() string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, j.spelledOut())
+	for _, in := range j.Plan.Inputs {
+		for _, f := range in.Files {
+			fmt.Fprintf(hash, "%q %d %d %d\n", f.Path, f.ID, f.Size, f.ModTime.UnixNano())
+		}
+	}
+	return string(hash.Sum(nil))
+}
+
+// spelledOut is every option that can change a task's records.
+func (j Job) spelledOut() string {
 	program := j.Program
 	program.Shuffle.Memory, program.Shuffle.Streaming = 0, nil // %#v would show its address
 	text := fmt.Sprintf("%#v %#v", program, j.Shuffle.Streaming)

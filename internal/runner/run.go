@@ -58,7 +58,7 @@ func (j Job) Run(ctx context.Context, stdout, stderr io.Writer) error {
 		return r.printPlan()
 	}
 	config := j.Outputs
-	config.Atomic, config.Resume = true, j.Resume
+	config.Atomic, config.Resume, config.Fingerprint = true, j.Resume, j.fingerprint()
 	if r.scratch = len(config.Outputs) == 0; r.scratch {
 		dir, remove, err := r.makeScratch()
 		if err != nil {
@@ -110,7 +110,7 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 	}
 	var written []outputs.Total
 	if !r.scratch {
-		if written, err = out.Commit(Provenance(r.Plan, r.totals.counters)); err != nil {
+		if written, err = out.Commit(ctx, Provenance(r.Plan, r.totals.counters)); err != nil {
 			return err
 		}
 	}

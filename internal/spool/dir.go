@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,7 +30,7 @@ func NewDir(tmp string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	sweep(tmp)
+	Sweep(tmp)
 	for {
 		path, err := os.MkdirTemp(tmp, dirPrefix)
 		if err != nil {
@@ -49,7 +50,29 @@ func NewDir(tmp string) (*Dir, error) {
 // Remove removes the directory and all in it.
 func (d *Dir) Remove() error {
 	defer d.lock.Close()
+	if os.RemoveAll(d.Path) == nil {
+		return nil
+	}
+	OpenUp(d.Path)
 	return os.RemoveAll(d.Path)
+}
+
+// OpenUp gives this user back what a command took away below root, as by copying
+// a read-only tree there: the right to read files, and to change directories.
+func OpenUp(root string) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() && !entry.Type().IsRegular() {
+			return nil
+		}
+		needed := fs.FileMode(0o400)
+		if entry.IsDir() {
+			needed = 0o700
+		}
+		if info, err := entry.Info(); err == nil && info.Mode()&needed != needed {
+			_ = os.Chmod(path, info.Mode()|needed) // if not, the caller's next step says so
+		}
+		return nil
+	})
 }
 
 func lockDir(path string) (*os.File, error) {
@@ -67,8 +90,9 @@ func lockDir(path string) (*os.File, error) {
 	return f, nil
 }
 
-// sweep removes this user's directories that no process holds.
-func sweep(tmp string) {
+// Sweep removes this user's directories under tmp that no process holds.
+func Sweep(tmp string) {
+	tmp = cmp.Or(tmp, os.TempDir())
 	dir, err := os.Open(tmp)
 	if err != nil {
 		return

@@ -1,0 +1,80 @@
+package route
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func writeInPieces(w io.WriteCloser, text string, size int) error {
+	for piece := range slices.Chunk([]byte(text), size) {
+		if _, err := w.Write(piece); err != nil {
+			return err
+		}
+	}
+	return w.Close()
+}
+
+func TestKeysAndRecords(t *testing.T) {
+	for name, c := range map[string]struct {
+		dialect    Dialect
+		text, want string // want is key=record, or the error
+	}{
+		"first field":       {Dialect{}, "a\t1\t2\nb\n\t3\nc\t4", "a=1\t2\nb=\n=3\nc=4\n"},
+		"repeated header":   {Dialect{InputHeader: "h", Repeated: true}, "h\na\t1\nk\th\n", "a=1\n"},
+		"own header once":   {Dialect{OwnHeader: "h"}, "h\na\th\n", "a=h\n"},
+		"column by number":  {Dialect{Column: "2"}, "1,a\n2,\n", "a=1,a\n=2,\n"},
+		"column by name":    {Dialect{Column: "city"}, "n,City\n1,a\n", "a=1,a\n"},
+		"the very name":     {Dialect{Column: "a"}, "A,a\n1,2\n", "2=1,2\n"},
+		"known header":      {Dialect{Column: "city", InputHeader: "n,city"}, "1,a\n", "a=1,a\n"},
+		"quotes":            {Dialect{Column: "2"}, "\"x,\n\"\"y\",\"a,\"\"b\"\n", "a,\"b=\"x,\n\"\"y\",\"a,\"\"b\"\n"},
+		"a quote in a word": {Dialect{Column: "1"}, "1,5\" pipe\n2,x\n", "1=1,5\" pipe\n2=2,x\n"},
+		"spreadsheet":       {Dialect{Column: "city"}, "\ufeff\"n\";city\r\n\r\n1,5;a\r\n", "a=1,5;a\r\n"},
+		"blank first line":  {Dialect{Column: "2"}, "\n1;a\n", "a=1;a\n"},
+		"named separator":   {Dialect{Column: "2", Separator: "::"}, "1,2::a\n", "a=1,2::a\n"},
+		"short row":         {Dialect{Column: "2"}, "1,a\n2\n", "a=1,a\nrecord 2: route-by: no column 2 in a row of 1 parted by \",\""},
+		"unclosed quote":    {Dialect{Column: "1"}, "a\n\"b\nc\n", "a=a\nrecord 2: a quote is never closed"},
+	} {
+		c.dialect.End = '\n'
+		for size := 1; size <= len(c.text); size++ {
+			var got strings.Builder
+			s := newSplitter(c.dialect, func(key, record []byte) error {
+				_, err := fmt.Fprintf(&got, "%s=%s", key, record)
+				return err
+			})
+			if err := writeInPieces(s, c.text, size); err != nil {
+				got.WriteString(err.Error())
+			}
+			if got.String() != c.want {
+				t.Errorf("%s, in writes of %d: got %q, want %q", name, size, got.String(), c.want)
+				break
+			}
+		}
+	}
+}
+
+func TestAMissingColumnIsFoundEarly(t *testing.T) {
+	err := Dialect{End: '\n', Column: "town", InputHeader: "n,city"}.Check()
+	if text := fmt.Sprint(err); !strings.Contains(text, `no column "town" in the header "n,city"`) {
+		t.Error(text)
+	}
+}
+
+func TestWithoutHeaders(t *testing.T) {
+	for _, c := range []struct {
+		dialect    Dialect
+		text, want string
+	}{
+		{Dialect{End: '\n', OwnHeader: "h"}, "\ufeffh\r\n1\nh\n2", "1\nh\n2\n"},
+		{Dialect{End: 0, InputHeader: "h", Repeated: true}, "h\x001\nh\x00h\x00", "1\nh\x00"},
+		{Dialect{End: '\n', InputHeader: "\"a\nb\",c", Repeated: true}, "\"a\nb\",c\n1,2\n\"a\nb\",c\n", "1,2\n"},
+	} {
+		var got strings.Builder
+		if err := writeInPieces(WithoutHeaders(c.dialect, &got), c.text, 3); err != nil || got.String() != c.want {
+			t.Errorf("%q: got %q, want %q", c.text, cmp.Or[any](err, got.String()), c.want)
+		}
+	}
+}
