@@ -133,14 +133,14 @@ func (f flag) take(value string, attached bool, args []string) (values, rest []s
 	switch {
 	case f.arg == "" && attached:
 		return nil, nil, errors.New("it takes no value")
-	case f.arg == "" || attached:
+	case f.arg == "" || value != "":
 		return []string{value}, args, nil
 	}
 	n := slices.IndexFunc(args, func(word string) bool { return strings.HasPrefix(word, "-") })
 	if n < 0 {
 		n = len(args)
 	}
-	if n == 0 || slices.Contains(args[:n], "") {
+	if attached || n == 0 || slices.Contains(args[:n], "") {
 		return nil, nil, fmt.Errorf("it needs a value: %s", f.arg)
 	}
 	if !strings.HasSuffix(f.arg, "...") {
