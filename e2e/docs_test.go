@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"mrfs/internal/hadooptest"
 	"mrfs/internal/testenv"
 )
 
@@ -48,6 +49,21 @@ func consoleSteps(page string) []step {
 	return steps
 }
 
+// sandboxForPage has the clusters that a page is about, and for any other page no Hadoop.
+func sandboxForPage(t *testing.T, page string) *sandbox {
+	s := newMountSandbox(t)
+	switch page {
+	case "clusters.md":
+		needSlurm(t)
+		needYARN(t)
+	case "hdfs.md":
+		hadooptest.Need(t)
+	default:
+		s.env = append(s.env, "HADOOP_CONF_DIR="+s.tmpDir())
+	}
+	return s
+}
+
 // Each page's commands run in order, in a directory with a copy of testdata/ and
 // scripts/. In their output, ... stands for any text. A command may fail only if
 // the page shows its error.
@@ -62,7 +78,7 @@ func TestCommandsInTheDocs(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			s := newMountSandbox(t)
+			s := sandboxForPage(t, filepath.Base(page))
 			s.sh(`cp -r "$1"/{testdata,scripts} .`, testenv.RepoPath())
 			for _, step := range steps {
 				r := s.try("exec 2>&1; set +o pipefail\n" + step.command)

@@ -1,47 +1,48 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
 	"testing"
 
 	"mrfs/internal/testenv"
 )
 
-// queue gives scripts `queued`, which lists the jobs submitted from the sandbox
-// under its own comment, and `drained`.
-const queue = waiting + `
-slurm=(--engine slurm --engine-arg "--comment=$PWD")
-queued() { squeue --noheader --format='%F %k' | awk -v dir="$PWD" '$2 == dir { print $1 }'; }
-drained() { [ -z "$(queued)" ]; }
-waiting() { ! drained; }
-`
-
-func TestSlurmToStdout(t *testing.T) {
-	s := newSlurmSandbox(t)
-	s.want(`seq 8 > n; mrfs run n --lines 1 -j 1 --engine slurm --engine-arg=--nodelist=n2 --map 'echo $(cat) $SLURMD_NODENAME' | xargs; ls -A`,
-		"1 n2 2 n2 3 n2 4 n2 5 n2 6 n2 7 n2 8 n2\nn\n")
-	s.wantError(`mrfs run n --engine slurm --engine-arg=--partition=absent`, 1, "sbatch", "partition")
+var slurm = cluster{
+	engine: "slurm", absentQueue: "--partition=absent",
+	jobID:     `echo $SLURM_ARRAY_JOB_ID`,
+	cancelled: `[ "$(squeue --noheader --states=all --format=%T --jobs=$(cat job))" = CANCELLED ]`,
 }
 
-func TestSlurmJobEndsWithTheRunner(t *testing.T) {
-	for _, signal := range []string{"INT", "KILL"} {
-		newSlurmSandbox(t).want(queue+`seq 9 > n
-			mrfs run n --lines 1 -o out "${slurm[@]}" --map 'echo $$ >> pids; sleep 600' &
-			await test -s pids; kill -`+signal+` $!; ! wait $!
-			await drained; await gone pids; find . -name _SUCCESS`, "")
+func needSlurm(t *testing.T) {
+	t.Helper()
+	if os.Getenv("MRFS_SLURM_DIR") == "" {
+		testenv.Missing(t, `no Slurm cluster; run eval "$(scripts/slurm.sh start)"`)
 	}
 }
 
-func TestSlurmJobCancelledWhilePending(t *testing.T) {
-	s := newSlurmSandbox(t)
-	s.wantError(queue+`seq 9 > n; mrfs run n -o out "${slurm[@]}" --engine-arg=--hold &
-		await waiting; scancel $(queued); wait $!`, 1, "cancelled")
+// Slurm's tests mostly wait, so they run beside others. They take turns, as the last kills a node.
+func TestSlurm(t *testing.T) {
+	needSlurm(t)
+	t.Parallel()
+	slurm.suite(t)
+	t.Run("over HDFS", func(t *testing.T) { engineJobs[0].compare(t, cluster{engine: "slurm", onHDFS: true}) })
+	t.Run("cancelled while pending", testSlurmJobCancelledWhilePending)
+	t.Run("paths that nodes cannot see", testSlurmPathsThatNodesCannotSee)
+	t.Run("node dies with its tasks running", testSlurmNodeDies)
+}
+
+func testSlurmJobCancelledWhilePending(t *testing.T) {
+	s := newSandbox(t)
+	s.wantError(waiting+`seq 9 > n; mrfs run n -o out --engine slurm --engine-arg "--comment=$PWD" --engine-arg=--hold &
+		held() { squeue --noheader --format='%F %k' | awk -v dir="$PWD" '$2 == dir { print $1 }' | grep .; }
+		scancel $(await held); wait $!`, 1, "cancelled")
 	s.want(`ls`, "n\n")
 }
 
 // A mount namespace gives the runner a directory that the nodes do not see.
-func TestSlurmPathsThatNodesCannotSee(t *testing.T) {
-	s := newSlurmSandbox(t)
+func testSlurmPathsThatNodesCannotSee(t *testing.T) {
+	s := newSandbox(t)
 	if s.try(`mkdir private; seq 9 > n; unshare --mount mount -t tmpfs none private`).status != 0 {
 		testenv.Missing(t, "this test needs a mount namespace")
 	}
@@ -51,8 +52,8 @@ func TestSlurmPathsThatNodesCannotSee(t *testing.T) {
 }
 
 // The dead node's task goes on until its copy has started, and then both commit.
-func TestSlurmNodeDiesWithItsTasksRunning(t *testing.T) {
-	s := newSlurmSandbox(t)
+func testSlurmNodeDies(t *testing.T) {
+	s := newSandbox(t)
 	t.Cleanup(func() {
 		if out, err := exec.Command(testenv.RepoPath("scripts", "slurm.sh"), "start").CombinedOutput(); err != nil {
 			t.Errorf("restarting the node: %v\n%s", err, out)

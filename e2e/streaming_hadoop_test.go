@@ -76,6 +76,13 @@ var streamingJobs = map[string]string{
 	"failure forgiven":         `-D stream.non.zero.exit.is.failure=false -input in/odd -mapper 'sh -c "cat; exit 3"' -reducer NONE`,
 }
 
+// Hadoop takes a second for each job, so only these always run.
+var mainStreamingJobs = []string{
+	"aggregate", "combiner", "compressed in", "empty partitions", "gzip out", "key field partitioner", "key fields, any order",
+	"line ends from a command", "map only", "no mapper", "secondary sort", "sequence 1, out", "sequence 4, in", "several reducers",
+	"shipped files", "variables",
+}
+
 func writeStreamingFiles(s *sandbox) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var scores, addresses strings.Builder
@@ -145,11 +152,18 @@ func withValuesSorted(text string) string {
 	return strings.Join(lines, "")
 }
 
-func TestStreamingGivesHadoopsFiles(t *testing.T) {
+func TestStreamingGivesHadoopsFiles(t *testing.T) { compareWithHadoop(t, mainStreamingJobs) }
+
+func TestSlowStreamingGivesHadoopsFiles(t *testing.T) {
+	hadooptest.Slow(t)
+	compareWithHadoop(t, slices.Sorted(maps.Keys(streamingJobs)))
+}
+
+func compareWithHadoop(t *testing.T, names []string) {
 	hadooptest.Need(t)
+	t.Parallel()
 	s := newSandbox(t)
 	writeStreamingFiles(s)
-	names := slices.Sorted(maps.Keys(streamingJobs))
 	var jobs strings.Builder
 	for _, name := range names {
 		fmt.Fprintf(&jobs, "printf '%%s\\0' %s -output 'hadoop/%s' ''\n", streamingJobs[name], name)

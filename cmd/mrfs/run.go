@@ -60,7 +60,7 @@ func runJob(j *job.Job, program runner.Program) error {
 	// Go would die at once when our reader goes, and leave the job's files behind.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	err = whole.Run(untilSignal(), os.Stdout, os.Stderr)
-	if errors.Is(err, syscall.EPIPE) && len(j.Outputs) == 0 {
+	if errors.Is(err, syscall.EPIPE) && (len(j.Outputs) == 0 || j.Run.DryRun) {
 		return exitStatus(128 + syscall.SIGPIPE)
 	}
 	return err

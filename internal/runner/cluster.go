@@ -74,7 +74,7 @@ func (r *run) makeScratch() (dir string, remove func(), err error) {
 		return dir, func() { _ = store.RemoveAll(r.store, dir) }, err
 	}
 	parent := r.Outputs.Tmp
-	if r.kind.Remote && parent == store.Join(os.TempDir()) {
+	if r.kind.Remote && r.tmpIsDefault() {
 		parent = r.spec.Dir
 	}
 	local, err := spool.NewDir(parent)
@@ -83,6 +83,8 @@ func (r *run) makeScratch() (dir string, remove func(), err error) {
 	}
 	return local.Path, func() { _ = local.Remove() }, nil
 }
+
+func (r *run) tmpIsDefault() bool { return r.Outputs.Tmp == store.Join(os.TempDir()) }
 
 // ship copies the files that go with the tasks to where the nodes see them.
 func (r *run) ship() error {
@@ -188,6 +190,9 @@ func (p *phase) writeOrders(batch engine.Batch, tasks []task) error {
 	}
 	for i := range batch.Size {
 		o := order{Spec: p.spec}
+		if p.tmpIsDefault() {
+			o.Spec.Tmp = "" // clusters give each job its own, on a disk meant for it
+		}
 		for next := i; next < len(tasks); next += batch.Size {
 			o.Tasks = append(o.Tasks, tasks[next])
 		}
