@@ -166,13 +166,15 @@ start() {
   done
   install_home
   if has kerberos; then use_kerberos; start_kdc; fi
-  [ -e "$state/data/namenode" ] || format
 
-  local daemons=(namenode datanode1 datanode2)
-  ! has ha || daemons+=(namenode2)
-  ! has yarn || daemons+=(resourcemanager nodemanager)
-  for daemon in "${daemons[@]}"; do launch "$daemon"; done
-  for daemon in "${daemons[@]}"; do await_service "$daemon"; done
+  # YARN needs no HDFS to start, and is the slowest, so it goes first and is awaited last.
+  local hdfs=(namenode datanode1 datanode2) yarn=()
+  ! has ha || hdfs+=(namenode2)
+  ! has yarn || yarn=(resourcemanager nodemanager)
+  for daemon in "${yarn[@]}"; do launch "$daemon"; done
+  [ -e "$state/data/namenode" ] || format
+  for daemon in "${hdfs[@]}"; do launch "$daemon"; done
+  for daemon in "${hdfs[@]}"; do await_service "$daemon"; done
   if has ha && ! hdfs haadmin -getAllServiceState | grep -qw active; then
     quietly hdfs haadmin -transitionToActive namenode
   fi
@@ -180,6 +182,7 @@ start() {
     quietly env -u HADOOP_USER_NAME hadoop fs -chmod 1777 /
     touch "$state/ready"
   fi
+  for daemon in "${yarn[@]}"; do await_service "$daemon"; done
 
   printf 'export %s=%q\n' HADOOP_HOME "$state" HADOOP_CONF_DIR "$conf" MRFS_HADOOP_PORT "$port"
   # shellcheck disable=SC2016
