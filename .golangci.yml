@@ -22,6 +22,10 @@ linters:
           files: ["$all", "!**/fsnode/**"]
           deny:
             - { pkg: github.com/hanwen/go-fuse, desc: only fsnode speaks FUSE }
+        startup:
+          files: ["$all"]
+          deny:
+            - { pkg: charm.land/lipgloss, desc: "to import it makes every command that starts in tmux run tmux info" }
         top:
           files: ["**/fsnode/**", "**/split/**", "**/reader/**", "**/outputs/**", "**/store/**", "!$test"]
           deny:

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -13,8 +14,9 @@ import (
 )
 
 const (
-	// textWidth is the width of inspect's text where no terminal gives one.
+	// textWidth is the width of inspect's text where no terminal or $COLUMNS gives one.
 	textWidth   = 100
+	mostWidth   = 10_000
 	mostContext = 10_000
 )
 
@@ -44,7 +46,9 @@ with --split, it prints the same view as plain text.`,
 		width, _, err := term.GetSize(int(os.Stdout.Fd()))
 		onTerminal := err == nil && width > 0
 		if !onTerminal {
-			width = textWidth
+			if width, _ = strconv.Atoi(os.Getenv("COLUMNS")); width <= 0 || width > mostWidth {
+				width = textWidth
+			}
 		}
 		text := inspect.NewPrinter(os.Stdout, width, options, warn)
 		if cmd.Flags().Changed("split") {

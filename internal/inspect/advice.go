@@ -21,12 +21,12 @@ const (
 
 // formula gives the rule that sizes a file's splits, and that rule with its numbers.
 func (in *input) formula(f *file) (rule, filled string) {
-	z := in.Sizing(f.File)
+	z := in.sizings[f.BlockSize]
 	switch {
 	case in.byCount():
 		return "records a split = lines", fmt.Sprint(in.Reader.RecordsPerSplit())
 	case in.Reader.Format == "whole":
-		return "split size = file size", "one split a file"
+		return "splits = files", fmt.Sprint(len(in.files))
 	case in.Combine && in.MaxSplit > 0:
 		return "split size = max-split", exactSize(z.Size) + ", filled from as many files as it takes"
 	case in.Combine:
@@ -132,7 +132,6 @@ func (in *input) swarmNote(st store.Store) string {
 	if in.Combine || in.byCount() || len(in.files) < swarmFiles {
 		return ""
 	}
-	// Under maps, asking for each file's sizing would add up all the files each time.
 	small := in.grain(in.files[0]) / swarmFraction
 	var n, total int64
 	for _, f := range in.files {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"mrfs/internal/printable"
+	"mrfs/reader"
 )
 
 // explain says, in a sentence, which rule decided the spot. The scene was read without error.
@@ -15,6 +16,9 @@ func (s *scene) explain() string {
 		return s.explainStart()
 	case s.isEnd():
 		return "The file ends here, within " + s.splitName(s.piece-1) + "."
+	case s.outOfReach():
+		return fmt.Sprintf("This byte is in a very long %s, which goes whole to the split in which it starts. Reading %s did not find both its ends; to read on, give --max-record, such as %s.",
+			s.noun(), size(reach), exactSize(reader.DefaultMaxRecord))
 	case s.asked:
 		return s.explainByte()
 	case s.in.byCount():
@@ -44,8 +48,12 @@ func (s *scene) noun() string {
 func (s *scene) explainStart() string {
 	in, f := s.in, s.file
 	opening := s.splitName(0) + " starts with this file"
-	if parts := in.Splits[f.pieces[0].split].Parts; parts[0].File != f.File {
+	index := f.pieces[0].split
+	if parts := in.Splits[index].Parts; parts[0].File != f.File {
 		opening = fmt.Sprintf("%s, which combines %s, goes on with this file", s.splitName(0), count(len(parts), "part"))
+	} else if in.Combine && index > 0 {
+		full := in.Splits[index-1]
+		opening = fmt.Sprintf("%s has reached the split size, with %s, so %s", printable.String(full.Name), count(full.Length(), "byte"), opening)
 	}
 	switch {
 	case f.Size == 0:
@@ -106,11 +114,22 @@ func (s *scene) explainText() string {
 	case r.into == 0 && o.Delimiter != "":
 		return fmt.Sprintf("%s exactly at the start of a record; a record goes to the split in which the delimiter before it begins, so %s takes it.", lead, owner)
 	case r.into == 0:
-		return fmt.Sprintf("%s exactly at the start of %s; as in Hadoop, %s always skips to the first %s that starts after its %s, so %s takes this one.",
-			lead, s.describe(r), next, s.noun(), edge, owner)
+		return fmt.Sprintf("%s exactly at the start of %s; as in Hadoop, a split always skips to the first %s that starts after its %s, so %s takes this one.",
+			lead, s.describe(r), s.noun(), edge, owner)
 	}
-	return fmt.Sprintf("%s %s into %s; a split finishes the %s that it has begun, so %s reads on for %s, and %s starts after that.",
-		lead, count(r.into, unit), s.describe(r), s.noun(), owner, count(r.end-r.start-r.into, unit), next)
+	return fmt.Sprintf("%s %s into %s; a split finishes the %s that it has begun, so %s reads on for %s%s.",
+		lead, count(r.into, unit), s.describe(r), s.noun(), owner, count(r.end-r.start-r.into, unit), s.sequel())
+}
+
+// sequel says who goes on after the straddler, which an empty split does not.
+func (s *scene) sequel() string {
+	switch {
+	case s.nothingFollows():
+		return ", to the file's end"
+	case len(s.after) == 0:
+		return ""
+	}
+	return ", and " + s.splitName(s.after[0].piece) + " starts after that"
 }
 
 // describe names a text record by what ends it.

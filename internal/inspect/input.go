@@ -26,6 +26,8 @@ type input struct {
 	longest int64 // of the files' lengths
 	cuts    int
 	notes   []string
+	// sizings are by block size. Under maps, to work one out adds up all the files.
+	sizings map[int64]split.Sizing
 	// sharedDir starts every file's path.
 	sharedDir string
 }
@@ -45,10 +47,13 @@ type piece struct {
 }
 
 func newInput(plan *split.InputPlan, st store.Store) *input {
-	in := &input{InputPlan: plan, byFile: make(map[*split.File]*file, len(plan.Files)), total: plan.StoredSize()}
+	in := &input{InputPlan: plan, byFile: make(map[*split.File]*file, len(plan.Files)), total: plan.StoredSize(), sizings: map[int64]split.Sizing{}}
 	for i, f := range plan.Files {
 		in.files = append(in.files, &file{File: f, index: i})
 		in.byFile[f] = in.files[i]
+		if _, known := in.sizings[f.BlockSize]; !known {
+			in.sizings[f.BlockSize] = plan.Sizing(f)
+		}
 	}
 	for _, s := range plan.Splits {
 		for _, p := range s.Parts {
@@ -89,7 +94,7 @@ func (in *input) grain(f *file) int64 {
 	if in.byCount() {
 		return in.Reader.RecordsPerSplit()
 	}
-	return in.Sizing(f.File).Size
+	return in.sizings[f.BlockSize].Size
 }
 
 // regrained plans the same files again, as with --lines or --split-size.

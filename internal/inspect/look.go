@@ -34,8 +34,8 @@ type search struct {
 	want   int // records on each side
 }
 
-// look reads the records that decide a spot, at any cost, and up to context
-// records on each side as long as they come cheap.
+// look reads the records that decide a spot, and up to context records on each
+// side as long as they come cheap.
 func (l *looker) look(task context.Context, at spot, context int) *scene {
 	l.meter.begin(task)
 	s := &scene{spot: at}
@@ -53,16 +53,28 @@ func (l *looker) look(task context.Context, at spot, context int) *scene {
 	defer release()
 	s.hosts = l.hosts(at)
 	glance, err := f.Glance()
-	s.transcoded, s.err = glance.Transcoded, err
-
-	find := search{s, f, l.meter, max(context, 1)}
-	if s.err == nil && !at.isStart() {
-		s.longBefore = s.fail(find.backward())
+	if s.transcoded, s.err = glance.Transcoded, err; err != nil {
+		return s
 	}
-	if s.err == nil && !at.isEnd() {
-		s.longAfter = s.fail(find.forward())
+	find := search{s, f, l.meter, max(context, 1)}
+	if s.longBefore = find.inLongLine(); !s.longBefore {
+		find.bothWays()
+	}
+	if (s.err != nil || s.outOfReach()) && len(s.before)+len(s.after) == 0 && find.storedAsIs() {
+		s.glimpse = find.bytesAround()
 	}
 	return s
+}
+
+func (s search) bothWays() {
+	// The first line, which tells how lines end, is read outside any allowance.
+	_, s.err = s.reader.Header()
+	if s.err == nil && !s.isStart() {
+		s.longBefore = s.fail(s.backward())
+	}
+	if s.err == nil && !s.isEnd() && !s.outOfReach() {
+		s.longAfter = s.fail(s.forward())
+	}
 }
 
 func (l *looker) hosts(at spot) map[int][]string {
@@ -82,9 +94,22 @@ func (l *looker) hosts(at spot) map[int][]string {
 	return hosts
 }
 
+func (s search) storedAsIs() bool {
+	return s.in.codec(s.file) == "" && !s.transcoded && !s.in.isContainer()
+}
+
 // plain reports whether records are found by a look at the stored bytes beside them.
 func (s search) plain() bool {
-	return s.in.codec(s.file) == "" && !s.transcoded && !s.in.isContainer() && !s.in.Reader.NeedsIndex(s.file.Path)
+	return s.storedAsIs() && !s.in.Reader.NeedsIndex(s.file.Path)
+}
+
+// allowDeciding limits the reading for the records that decide the spot.
+func (s search) allowDeciding() {
+	if s.plain() && s.keepsToReach() {
+		s.meter.allow(reach)
+	} else {
+		s.meter.allow(unlimited)
+	}
 }
 
 // allowOneMore limits the reading for the next record of mere context.
@@ -137,7 +162,7 @@ func (s search) rows(r reader.Range, visit func(row) (more bool)) error {
 }
 
 func (s search) forward() error {
-	s.meter.allow(unlimited)
+	s.allowDeciding()
 	r := reader.Range{Start: s.nominal(), End: max(s.file.Size, 1)}
 	if s.in.byCount() && !s.asked {
 		r = reader.Range{From: s.file.pieces[s.piece].From, End: math.MaxInt64}
@@ -150,7 +175,7 @@ func (s search) forward() error {
 }
 
 func (s search) backward() error {
-	settled := false // the straddler is known
+	s.allowDeciding()
 	for r := range s.earlierRanges() {
 		var rows []row
 		late, reached := 0, false
@@ -165,7 +190,7 @@ func (s search) backward() error {
 			if rows = append(rows, r); len(rows) > s.want {
 				rows = rows[1:]
 			}
-			if settled {
+			if s.settled {
 				s.allowOneMore()
 			}
 			return true
@@ -177,14 +202,14 @@ func (s search) backward() error {
 		s.before = append(rows, s.before...)
 		s.before = s.before[max(len(s.before)-s.want, 0):]
 		// A container's straddler always follows the last sync mark before the spot.
-		if !settled && (reached || s.in.isContainer() && len(rows) > 0) {
-			settled = true
+		if !s.settled && (reached || s.in.isContainer() && len(rows) > 0) {
+			s.settled = true
 			s.allowOneMore()
 		}
-		if settled && len(s.before) == s.want {
+		if s.settled && len(s.before) == s.want {
 			break
 		}
-		if err := s.checkGap(r); !settled && err != nil {
+		if err := s.checkGap(r); !s.settled && err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 // title sums the input up.
 func (in *input) title() string {
-	return fmt.Sprintf("%s: %s, %s of %s → %s", bold(in.Name), count(len(in.files), "file"), size(in.total), in.Reader.Format, bold(count(len(in.Splits), "split")))
+	return fmt.Sprintf("%s: %s, %s, read as %s → %s", bold(in.Name), count(len(in.files), "file"), size(in.total), in.Reader.Format, bold(count(len(in.Splits), "split")))
 }
 
 // formulaLines puts the formula on one line, or on two with the equals signs aligned.

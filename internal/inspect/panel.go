@@ -29,7 +29,7 @@ func (s *scene) facts(width int) (lines []string) {
 		if s.nominal() >= 1<<20 {
 			nominal += faint(" (" + size(s.nominal()) + ")")
 		}
-		if s.err == nil || len(s.after) > 0 {
+		if s.err == nil && !s.outOfReach() || len(s.after) > 0 {
 			real = fmt.Sprintf("→ %s %s %s", s.boundaryName(), bold(digits(s.boundary())), faint(fmt.Sprintf("(%+d)", s.boundary()-s.nominal())))
 		}
 		if lines = []string{nominal + " " + real}; columns(lines[0]) > width {
@@ -50,7 +50,7 @@ func (s *scene) facts(width int) (lines []string) {
 
 func (s *scene) boundaryName() string {
 	switch {
-	case len(s.after) == 0:
+	case s.nothingFollows():
 		return "end of file"
 	case s.in.isContainer():
 		return "sync mark"
@@ -81,6 +81,11 @@ type table struct {
 
 // records shows up to context records on each side, and always the one that is cut.
 func (s *scene) records(context, width int, captions bool) []string {
+	if s.glimpse != nil {
+		t := &table{scene: s, width: width}
+		t.markedText(*s.glimpse, " "+ink(t.splitOf(*s.glimpse), "│")+" ", "")
+		return t.lines
+	}
 	before := s.before[max(len(s.before)-context, 0):]
 	after := s.after[:min(context, len(s.after))]
 	var cut []row
@@ -197,12 +202,17 @@ func (t *table) record(r row, straddles bool) {
 		}
 		return
 	}
-	text, column := r.aroundMark(room - columns(tag))
+	t.markedText(r, gutter, tag)
+}
+
+// markedText shows the text around the spot's byte, and points at that.
+func (t *table) markedText(r row, gutter, tag string) {
+	text, column := r.aroundMark(t.width - t.indent() - columns(tag))
 	t.lines = append(t.lines, gutter+text+tag)
 	label := fmt.Sprint("cut at ", t.nominal())
 	switch {
-	case t.asked:
-		label = fmt.Sprint("byte ", t.offset)
+	case !t.isCut():
+		label = fmt.Sprint("byte ", t.nominal())
 	case t.inBlocks():
 		label = fmt.Sprintf("block at %d starts", t.block)
 	}

@@ -44,7 +44,7 @@ func NewPrinter(w io.Writer, width int, o Options, warn func(string)) *Printer {
 	return &Printer{Options: o, out: bufio.NewWriter(w), width: width, looker: newLooker(o.Store, warn)}
 }
 
-// Plan prints each input with its first cuts, or its files' starts if it has no cut.
+// Plan prints each input with the first places where its splits meet.
 func (p *Printer) Plan(plan *split.Plan) error {
 	for _, planned := range plan.Inputs {
 		in := newInput(planned, p.Store)
@@ -66,7 +66,14 @@ func (p *Printer) Plan(plan *split.Plan) error {
 	return cmp.Or(p.out.Flush(), p.failure)
 }
 
+// firstSpots are cuts; under combine, splits' starts; failing both, files' starts.
 func (in *input) firstSpots() (spots []spot, total int, noun string) {
+	if in.Combine && len(in.Splits) > 1 {
+		for _, s := range in.Splits[1:min(len(in.Splits), 1+mostSpots)] {
+			spots = append(spots, in.spotOf(s.Parts[0]))
+		}
+		return spots, len(in.Splits) - 1, "split"
+	}
 	if in.cuts == 0 {
 		for _, f := range in.files[:min(len(in.files), 3)] {
 			spots = append(spots, spot{in: in, file: f})
@@ -114,8 +121,8 @@ func summary(s split.Split, ends []*scene) string {
 	text := fmt.Sprintf("%s has the nominal range %d to %d", name, part.Start, part.End)
 	last := ends[len(ends)-1]
 	switch {
-	case first.err != nil || last.err != nil:
-	case len(first.after) == 0 || first.after[0].piece != first.piece:
+	case first.err != nil || last.err != nil || first.outOfReach() || last.outOfReach() || first.longAfter && len(first.after) == 0:
+	case first.nothingFollows() || first.after[0].piece != first.piece:
 		text += ", and is empty"
 	case len(ends) == 2 && len(last.before) > 0 && first.in.codec(first.file) == "" && !first.transcoded:
 		from, to := first.after[0].start, last.before[len(last.before)-1].end

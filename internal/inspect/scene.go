@@ -18,6 +18,8 @@ type scene struct {
 	// straddler is the first of them.
 	late      int
 	straddler row
+	// settled: the search back came to the straddler, or saw that there is none.
+	settled bool
 	// batched: the straddler shares a compressed block with other records.
 	batched bool
 	// block is where the first bzip2 block from the spot on is stored; 0 if none is.
@@ -26,6 +28,8 @@ type scene struct {
 	transcoded bool
 	// longBefore and longAfter: the context stops short of a record that is costly to read.
 	longBefore, longAfter bool
+	// glimpse is the bare bytes around the spot, if no record there could be read.
+	glimpse *row
 	// hosts are those of the pieces that meet here, by piece.
 	hosts map[int][]string
 	// err ended the reading; what was read until then stands.
@@ -88,12 +92,22 @@ func (s *scene) inBlocks() bool {
 	return s.in.codec(s.file) == "bzip2" && s.file.Splittable && !s.transcoded && !s.in.byCount() && !s.isStart()
 }
 
+// outOfReach reports whether the record under the spot was too long to read.
+func (s *scene) outOfReach() bool {
+	return s.longBefore && !s.settled || s.longAfter && s.late == 0 && len(s.after) == 0
+}
+
+// nothingFollows reports whether no record is anchored past the spot.
+func (s *scene) nothingFollows() bool { return len(s.after) == 0 && !s.longAfter }
+
 // boundary is where the records anchored after a cut begin: a stored offset, of
 // their sync mark or bzip2 block if they have one; a decoded one if they were counted.
 func (s *scene) boundary() int64 {
 	switch {
-	case len(s.after) == 0:
+	case s.nothingFollows():
 		return s.file.length()
+	case len(s.after) == 0:
+		return s.before[len(s.before)-1].end
 	case s.in.isContainer(), s.inBlocks():
 		return s.after[0].anchor
 	}
@@ -102,7 +116,7 @@ func (s *scene) boundary() int64 {
 
 // barren is the run of pieces, around a cut, that are seen to own no record.
 func (s *scene) barren() (first, last int, found bool) {
-	if !s.isCut() || s.err != nil {
+	if !s.isCut() || s.err != nil || s.outOfReach() {
 		return 0, 0, false
 	}
 	last = s.file.lastPiece()
@@ -113,6 +127,8 @@ func (s *scene) barren() (first, last int, found bool) {
 	}
 	if len(s.after) > 0 {
 		last = s.after[0].piece - 1
+	} else if s.longAfter {
+		last = s.piece - 1
 	}
 	return first, last, first <= last
 }
