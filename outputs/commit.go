@@ -81,10 +81,13 @@ func (j *Job) pieces() ([]*piece, error) {
 		return pieces, err
 	}
 	records, err := j.tasks().records(j.st)
+	if err != nil {
+		return nil, err
+	}
 	for _, r := range records {
 		pieces = append(pieces, r.Pieces...)
 	}
-	return pieces, err
+	return pieces, nil
 }
 
 func (j *Job) plan(ctx context.Context, d *dir, pieces []*piece) (*plan, error) {

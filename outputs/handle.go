@@ -54,7 +54,7 @@ func (n *Node) openLocked(writable bool) (*Handle, error) {
 		if err := n.openLocal(); err != nil {
 			return nil, err
 		}
-		n.unwatched = n.handles == 0 && room(n.open.File) >= roomForUnwatched
+		n.unwatched = n.handles == 0 && hasAmpleRoom(n.open.File)
 	}
 	if n.handles++; writable {
 		n.writers++
@@ -72,22 +72,6 @@ func (n *Node) openLocal() error {
 		n.open = &spool.File{File: f, End: n.format.dialect.End}
 	}
 	return err
-}
-
-// Nobody sees a write fail that the kernel makes by itself. So it may make them
-// only where there is ample room, and a disk that is full afterwards is a failure.
-const (
-	roomForUnwatched = 1 << 30
-	roomWhenFull     = 8 << 20
-)
-
-// room is what ordinary users may still write on a file's disk.
-func room(f *os.File) uint64 {
-	var st unix.Statfs_t
-	if unix.Fstatfs(int(f.Fd()), &st) != nil {
-		return 0
-	}
-	return st.Bavail * uint64(st.Bsize)
 }
 
 // Backing is the local file, if the kernel may read and write it unwatched. All
@@ -154,8 +138,8 @@ func (h *Handle) Flush() error {
 	n.tree.mu.Lock()
 	appender, file, unwatched := h.appender, n.open, n.unwatched && h.writable
 	n.tree.mu.Unlock()
-	if unwatched && room(file.File) < roomWhenFull {
-		return h.failed(fmt.Errorf("a write may have been lost: %w", syscall.ENOSPC))
+	if unwatched && isFull(file.File) {
+		return h.failed(errMayBeLost)
 	}
 	if appender == nil {
 		return nil

@@ -68,6 +68,7 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 			root = a.inPlaceDir(f)
 		}
 		spool.OpenUp(root)
+		before := len(files)
 		err := filepath.WalkDir(root, func(local string, e fs.DirEntry, err error) error {
 			if err != nil || e.IsDir() {
 				return err
@@ -81,6 +82,9 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 			}
 			return err
 		})
+		if err == nil && len(files) > before {
+			err = f.wrap(checkNotFull(root))
+		}
 		if err != nil {
 			return nil, err
 		}

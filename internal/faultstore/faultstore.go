@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,11 +27,14 @@ const (
 	Death Fault = "death"
 )
 
+var changes = []string{"mkdir", "create", "write", "finish", "rename", "remove", "lock", "release"}
+
 // ErrInjected is in every error that a Store makes up.
 var ErrInjected = errors.New("injected fault")
 
 // A Store is the local store, less its syncs, with one fault. Only locations
-// below Under count as calls.
+// below Under count as calls. To LostReply and Death only changes do, since at any
+// other call they would repeat a Refusal, or the Death at the next change.
 type Store struct {
 	Under string
 	Fault Fault
@@ -72,8 +76,11 @@ func (s *Store) call(op, loc string, do func() error) error {
 		s.Before(op, loc)
 	}
 	s.mu.Lock()
-	s.calls++
-	first := s.hit == "" && (s.calls == s.At || s.On != "" && strings.HasPrefix(op+" "+loc, s.On))
+	counts := slices.Contains(changes, op) || s.Fault != LostReply && s.Fault != Death
+	if counts {
+		s.calls++
+	}
+	first := counts && s.hit == "" && (s.calls == s.At || s.On != "" && strings.HasPrefix(op+" "+loc, s.On))
 	fails := first || s.Fault == Death && s.hit != ""
 	if first {
 		s.hit = fmt.Sprintf("%s at call %d, %s %s", s.Fault, s.calls, op, strings.TrimPrefix(loc, s.Under))

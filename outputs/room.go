@@ -1,0 +1,48 @@
+package outputs
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// This file is about writes that we do not see fail: those that the kernel passes
+// through to a file, and a task's own. A disk that is full afterwards is a failure.
+
+var errMayBeLost = fmt.Errorf("a write may have been lost: %w", syscall.ENOSPC)
+
+// room is what ordinary users may still write on a file's disk, and its size.
+// Both are 0 if it does not tell.
+func room(f *os.File) (free, size uint64) {
+	var st unix.Statfs_t
+	if unix.Fstatfs(int(f.Fd()), &st) != nil {
+		return 0, 0
+	}
+	return st.Bavail * uint64(st.Bsize), st.Blocks * uint64(st.Bsize)
+}
+
+func hasAmpleRoom(f *os.File) bool {
+	free, _ := room(f)
+	return free >= 1<<30
+}
+
+// isFull allows for file systems that refuse writes a little before the last block.
+func isFull(f *os.File) bool {
+	free, size := room(f)
+	return free < min(8<<20, size/64)
+}
+
+// checkNotFull is for a directory that a command has written in.
+func checkNotFull(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if isFull(f) {
+		return fmt.Errorf("%s: %w", dir, errMayBeLost)
+	}
+	return nil
+}
