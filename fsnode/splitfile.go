@@ -86,18 +86,14 @@ func (h *splitHandle) Read(ctx context.Context, dest []byte, off int64) (fuse.Re
 	dest = h.clip(dest, off)
 	h.tree.bytesRead.Add(int64(len(dest)))
 	view, plain := h.data.(*split.View)
-	if !plain {
-		return h.readerHandle.Read(ctx, dest, off)
-	}
 	var result fuse.ReadResult
-	if file, at := view.Locate(off, int64(len(dest))); file != nil {
-		result = spliceWhole(file, at, len(dest))
+	if plain {
+		if file, at := view.Locate(off, int64(len(dest))); file != nil {
+			result = spliceWhole(file, at, len(dest))
+		}
 	}
 	if result == nil {
-		var errno syscall.Errno
-		if result, errno = h.readerHandle.Read(ctx, dest, off); errno != 0 {
-			return nil, errno
-		}
+		return h.readerHandle.Read(ctx, dest, off)
 	}
 	if err := view.Check(); err != nil {
 		result.Done()

@@ -97,6 +97,11 @@ func (f *File) lastRecord(r Range, first Record) (Record, error) {
 		if near.Start <= first.Anchor {
 			return first, nil
 		}
+		if back > f.opts.maxRecord() {
+			// A record is too long, and may be far longer: going forward meets the limit.
+			last, _, err = f.edge(r, true)
+			return last, err
+		}
 	}
 }
 
@@ -106,7 +111,7 @@ func (f *File) checkLengths(at, last Record) error {
 	limit := f.opts.maxRecord()
 	for last.Start-at.Start > limit {
 		hop := min(at.Anchor+max(limit/2, steadyWindow), last.Anchor)
-		next, found, err := f.edge(Range{Start: hop, End: last.Anchor + 1}, false)
+		next, found, err := f.edge(Range{Start: hop, End: hop + min(limit, last.Anchor+1-hop)}, false)
 		if err != nil {
 			return err
 		}

@@ -102,7 +102,9 @@ func (w *window) fill() error {
 	case len(w.buf) < steadyWindow:
 		w.buf = make([]byte, max(4*len(w.buf), firstWindow))
 	case len(held) > len(w.buf)/2:
-		w.buf = make([]byte, 2*len(w.buf))
+		// A little more, so that a max-record that is a power of two is passed
+		// without doubling once again.
+		w.buf = make([]byte, 2*len(w.buf)+firstWindow)
 	}
 	w.lo, w.hi = 0, copy(w.buf, held)
 	for w.hi < len(w.buf) && w.err == nil {

@@ -1,6 +1,7 @@
 package split_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/dsnet/compress/bzip2"
 
 	"mrfs/internal/conformance"
 	"mrfs/reader"
@@ -58,6 +61,40 @@ func TestKnownCasesAtEverySplitSize(t *testing.T) {
 			if err != nil || len(left) > 0 {
 				t.Fatalf("%s at size %d: %q, %v", c.name, size+1, splits, err)
 			}
+		}
+	}
+}
+
+func TestJoinedFilesStayApartAtEverySplitSize(t *testing.T) {
+	t.Chdir(t.TempDir())
+	writeFile(t, "1", "a")
+	writeFile(t, "2", "\ufeffb\n")
+	for size := range int64(7) {
+		for _, combine := range []bool{false, true} {
+			splits, err := readAll(t, split.Input{Combine: combine}, size+1, "?")
+			if err != nil || strings.Join(splits, "") != "a\nb\n" {
+				t.Errorf("size %d, combine %t: %q, %v", size+1, combine, splits, err)
+			}
+		}
+	}
+}
+
+func TestNoLineIsLostBetweenBzip2Blocks(t *testing.T) {
+	var lines, stored bytes.Buffer
+	for i := range 100_000 {
+		fmt.Fprintln(&lines, i+1)
+	}
+	w, err := bzip2.NewWriter(&stored, &bzip2.WriterConfig{Level: 1})
+	must(t, err)
+	_, err = w.Write(lines.Bytes())
+	must(t, errors.Join(err, w.Close()))
+	name := writeFile(t, filepath.Join(t.TempDir(), "seq.bz2"), stored.String())
+	for _, size := range []int64{5000, 50_000} {
+		plan, err := newPlan(split.Input{MaxSplit: size}, name)
+		must(t, err)
+		var got bytes.Buffer
+		if err := split.NewOpener(store.Local{}, nil).Cat(&got, plan.Splits()); err != nil || got.String() != lines.String() {
+			t.Errorf("at size %d: %d bytes of %d, %v", size, got.Len(), lines.Len(), err)
 		}
 	}
 }

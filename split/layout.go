@@ -153,12 +153,12 @@ func (v *View) Locate(off, n int64) (*os.File, int64) {
 }
 
 // Check fails with [ErrChanged] if the file that Locate gives has been
-// shortened or rewritten. It costs one system call.
+// shortened or rewritten. It costs one system call, unless the file has grown.
 func (v *View) Check() error {
 	if v.file == nil {
 		return nil
 	}
-	return v.held.source.check(v.held.source.handle.Stat)
+	return v.held.source.vouch(v.held.source.handle)
 }
 
 // ReadAt implements [io.ReaderAt].

@@ -101,7 +101,8 @@ func (s *source) local() *os.File {
 	return nil
 }
 
-// ReadAt never gives a short read within the planned length without an error.
+// ReadAt never gives a short read within the planned length, or the bytes of a
+// rewritten file, without an error.
 func (s *source) ReadAt(p []byte, off int64) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
@@ -112,6 +113,9 @@ func (s *source) ReadAt(p []byte, off int64) (int, error) {
 	}
 	defer s.close()
 	n, err := handle.ReadAt(p, off)
+	if changed := s.vouch(handle); changed != nil {
+		return 0, changed
+	}
 	if end := off + int64(n); errors.Is(err, io.EOF) && end < s.file.Size {
 		err = s.changed("shortened: it ends at offset %d, not %d", end, s.file.Size)
 	}
@@ -171,6 +175,18 @@ func (s *source) checkOpen(handle store.File) error {
 		return err
 	}
 	return s.checkSample(handle)
+}
+
+// vouch follows each read. It is recheck, in one system call while the file
+// stands still. A remote file cannot be rewritten in place.
+func (s *source) vouch(handle store.File) error {
+	if !store.IsLocal(s.file.Path) {
+		return nil
+	}
+	if now, err := handle.Stat(); err == nil && now.Size == s.file.Size && now.ModTime.Equal(s.file.ModTime) {
+		return nil
+	}
+	return s.recheck()
 }
 
 // recheck holds an open source to the snapshot again, after reading from it.

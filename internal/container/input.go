@@ -24,6 +24,7 @@ const (
 	syncSize   = len(Escape) + MarkerSize
 	bufferSize = 64 << 10
 	maxName    = 1 << 10
+	maxHeader  = 16 << 20
 )
 
 // ErrTooLong is the cause when a record, or a batch of them, passes the limit.
@@ -187,16 +188,22 @@ func (in *Input) Codec() *codec.Codec {
 // EndHeader reads the metadata and the sync marker, and returns the value of
 // one short entry of the metadata.
 func (in *Input) EndHeader(key string) (value string) {
+	fits := func(n int64) bool {
+		if in.has(n) && in.offset+n > maxHeader {
+			_ = in.Corrupt("its header claims more than %d bytes", maxHeader)
+		}
+		return in.err == nil
+	}
 	short := func() string {
 		n := in.VInt()
-		if n > maxName {
+		if fits(n) && n > maxName {
 			in.skip(n)
 			return ""
 		}
 		return string(in.Bytes(nil, n, maxName))
 	}
 	entries := in.Int32()
-	for in.has(entries) && entries > 0 {
+	for fits(entries) && entries > 0 {
 		if k, v := short(), short(); k == key {
 			value = v
 		}
