@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"syscall"
 
@@ -24,12 +23,8 @@ type tableRecords struct {
 func newTableRecords(t *tree, s split.Split) *tableRecords {
 	r := &tableRecords{split: s, values: t.records.Table(s)}
 	r.keys = r.values
-	// In bzip2 text only a scan from the file's start gives offsets. Values do not wait for it.
-	withOffsets := s.WithKey("offset")
-	if !r.keyIsPath() && s.Reader.Format != "kv" && slices.ContainsFunc(s.Parts, func(p split.Part) bool {
-		return s.Reader.Splittable(p.File.Path) && withOffsets.Reader.NeedsIndex(p.File.Path) != s.Reader.NeedsIndex(p.File.Path)
-	}) {
-		r.keys = t.records.Table(withOffsets)
+	if !r.keyIsPath() {
+		r.keys = r.values.WithKeys()
 	}
 	return r
 }

@@ -28,10 +28,18 @@ type cursor struct {
 
 	scan    *reader.Scanner // nil until the part is read
 	release func()
+	offsets bool  // the part has them
 	err     error // held back for the records before it
 }
 
 func (c *cursor) part() split.Part { return c.split.Parts[c.at.part] }
+
+// hasOffsets is false for bzip2 text, where they count from whichever block a
+// scan began at, unless the option key makes it begin at the file's start.
+func hasOffsets(s split.Split, p split.Part) bool {
+	name := p.File.Path
+	return !s.Reader.Splittable(name) || s.Reader.NeedsIndex(name) == s.WithKey("offset").Reader.NeedsIndex(name)
+}
 
 func (c *cursor) open() error {
 	part := c.part()
@@ -46,7 +54,7 @@ func (c *cursor) open() error {
 		release()
 		return err
 	}
-	c.release = release
+	c.release, c.offsets = release, hasOffsets(c.split, part)
 	for range c.at.skip {
 		if _, err := c.scan.Next(); errors.Is(err, io.EOF) {
 			return c.changed(c.at.part)
@@ -74,7 +82,7 @@ func (c *cursor) read(most int) (p *page, part int, err error) {
 		for c.err == nil && len(p.starts) < most && len(p.data) < pageBytes {
 			var rec *reader.Record
 			if rec, c.err = c.scan.Next(); c.err == nil {
-				p.add(rec)
+				p.add(rec, c.offsets)
 				c.pass(rec)
 			}
 		}

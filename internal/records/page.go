@@ -30,11 +30,11 @@ func parsePage(data []byte) *page {
 	return p
 }
 
-// add gives a record without a key its offset for one, as Hadoop does.
-func (p *page) add(rec *reader.Record) {
+// add may give a record without a key its offset for one, as Hadoop does.
+func (p *page) add(rec *reader.Record, offsetIsKey bool) {
 	var digits [20]byte
 	key := rec.Key
-	if key == nil {
+	if key == nil && offsetIsKey {
 		key = strconv.AppendInt(digits[:0], rec.Offset, 10)
 	}
 	p.starts = append(p.starts, int32(len(p.data)))

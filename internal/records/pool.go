@@ -24,6 +24,7 @@ type Pool struct {
 	mu       sync.Mutex
 	pages    []heldPage // the most recently used last
 	held     int
+	mostHeld int
 	idle     []idleCursor // the same
 	mostIdle int
 }
@@ -44,7 +45,7 @@ type idleCursor struct {
 
 // NewPool keeps pages on disk if they are costly to read again.
 func NewPool(opener *split.Opener, disk *chunkcache.Cache) *Pool {
-	return &Pool{opener: opener, disk: disk, mostIdle: max(16, 2*runtime.GOMAXPROCS(0))}
+	return &Pool{opener: opener, disk: disk, mostHeld: poolBytes, mostIdle: max(16, 2*runtime.GOMAXPROCS(0))}
 }
 
 // Close releases the open files.
@@ -75,7 +76,7 @@ func (p *Pool) hold(e *entry, pg *page) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.pages, p.held = append(p.pages, heldPage{e, pg}), p.held+pg.cost()
-	for p.held > poolBytes && len(p.pages) > 1 {
+	for p.held > p.mostHeld && len(p.pages) > 1 {
 		p.held -= p.pages[0].cost()
 		p.pages = slices.Delete(p.pages, 0, 1)
 	}

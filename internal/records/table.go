@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"sort"
 	"sync"
 
@@ -55,6 +56,16 @@ type entry struct {
 // Table reads nothing yet. The split's records must not be streams.
 func (p *Pool) Table(s split.Split) *Table {
 	return &Table{pool: p, split: s, reading: make(chan struct{}, 1)}
+}
+
+// WithKeys returns a table of the same records in which each has its key. That
+// is t itself, unless finding the keys takes more reading than the values do.
+func (t *Table) WithKeys() *Table {
+	s := t.split
+	if s.Reader.Format == "kv" || !slices.ContainsFunc(s.Parts, func(p split.Part) bool { return !hasOffsets(s, p) }) {
+		return t
+	}
+	return t.pool.Table(s.WithKey("offset"))
 }
 
 // Held returns record n, from 0, if that takes no reading.
