@@ -99,8 +99,9 @@ func (c *Cache) write(key chunkKey, chunk []byte) {
 	defer c.mu.Unlock()
 	s.pins--
 	if err != nil {
-		c.slots = c.used // the disk is full: make do with the slots there are
-		c.byUse.MoveToBack(element)
+		// The disk is full: make do with the slots that have room on it.
+		c.byUse.Remove(element)
+		c.slots = int64(c.byUse.Len())
 	} else if c.chunks[key] == nil {
 		s.key, c.chunks[key] = key, element
 	}

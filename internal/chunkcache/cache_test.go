@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/iotest"
 )
@@ -74,6 +75,25 @@ func TestPassesOverTheStream(t *testing.T) {
 			t.Errorf("%+v: %d passes", c, opens.Load())
 		}
 		cache.Close()
+	}
+}
+
+func TestAFullDiskLeavesASmallerCache(t *testing.T) {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 4 * chunkSize, Max: limit.Max}); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit) }()
+	cache := New(t.TempDir(), 1<<30)
+	defer cache.Close()
+	load(t, cache, 6)
+	data, s, opens := load(t, cache, 3)
+	got := make([]byte, len(data))
+	if _, err := s.Open().ReadAt(got, 0); err != nil || !bytes.Equal(got, data) || opens.Load() != 1 {
+		t.Errorf("a stream that fits took %d passes: %v", opens.Load(), err)
 	}
 }
 
