@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	_ "embed"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -64,6 +65,36 @@ func TestWhenFilesShow(t *testing.T) {
 		s.want(show+`mrfs mount mnt -o kept --compress gzip; echo 5 > mnt/out/main/f; `+endServer("TERM")+`ls kept; show kept`, "f.gz\n./f: 5|\n")
 		s.want(`mrfs exec -o unused -- true; mrfs cat unused 2> /dev/null`, "")
 	})
+}
+
+func TestEncodingAndRoutingInAMount(t *testing.T) {
+	s := newMountSandbox(t)
+	s.write("excel.CSV", "\ufeffn;City\r\n1,5;a\r\n\r\n\"2\r\n\";b\r\n3;a")
+	for job, want := range map[string]string{
+		`--out-header h -- sh -c 'cd $MRFS/out/main; printf "h\n1" > a; echo 2 > b; : > c'`:                 "./a: h|1|\n./b: h|2|\n./c: h|\n",
+		`-z --route {key}-{task} -- sh -c 'printf "k\t1\n2\0j\t3" > $MRFS/out/main/f'`:                      "./j-f: 3@\n./k-f: 1|2@\n",
+		`-o b=out --route {key} -- sh -c 'printf "k\t2" > $MRFS/out/b/f; printf "k\t1" > $MRFS/out/main/f'`: "./k: 1|2|\n",
+		`excel.CSV --header repeat --split-size 8 --route {key} --route-by city --out-header input --compress gzip \
+			-- sh -c 'cp $MRFS/in/main/* $MRFS/out/main'`: "./a: n;City|1,5;a|3;a|\n./b: n;City|\"2\r|\";b|\n",
+	} {
+		s.want(show+`rm -rf out; mrfs exec -o out `+job+`; show out`, want)
+	}
+	s.want(`
+		for codec in gzip deflate bzip2 zstd snappy lz4; do
+			job+=(-o $codec=text -o seq-$codec=sequence/$codec --set={,seq-}$codec.compress=$codec --set=seq-$codec.out-format=sequence)
+		done
+		mrfs exec "${job[@]}" -- sh -c 'printf "k\tv\n" | tee $(printf "%s/f " $MRFS/out/*) > /dev/null'
+		ls text | xargs; mrfs cat -i text -i 'sequence=sequence/*' | uniq -c`, "_SUCCESS f.bz2 f.deflate f.gz f.lz4 f.snappy f.zst\n     12 k\tv\n")
+	s.sh(`mrfs mount mnt -o bad --out-format sequence --out-types text,int; printf 'k\tmany\n' > mnt/out/main/f`)
+	s.wantError(`mrfs sync mnt`, 1, "main/f", "record 1", "many")
+	s.wantError(`mrfs unmount mnt`, 1, "not committed")
+}
+
+func TestExecAbortsOverAWriterThatStays(t *testing.T) {
+	t.Parallel()
+	s := newMountSandbox(t)
+	s.wantError(`mrfs exec -o out -- sh -c 'exec 3> $MRFS/out/main/f; sleep 600 > /dev/null 2>&1 & echo $! > pid'`, 1, "still open for writing: main/f")
+	s.want(`kill $(< pid); ls`, "pid\n")
 }
 
 func TestAnOpenWriterHoldsUpTheCommit(t *testing.T) {
@@ -132,6 +163,25 @@ func TestRandomOperationsOnAnOutput(t *testing.T) {
 			})
 		})
 	}
+}
+
+//go:embed testdata/descriptors.py
+var randomCalls string
+
+// Under the writeback cache, handles that append and handles that do not take different ways to one file.
+func TestRandomCallsOnOpenFiles(t *testing.T) {
+	eachUser(t, func(_ *testing.T, s *sandbox) {
+		s.write("calls.py", randomCalls)
+		s.sh(`
+			mrfs mount mnt -o plain=plain -o packed=packed --set packed.compress=gzip
+			for run in {plain,packed}/{1,2}; do
+				for dir in model/$run mnt/out/$run; do
+					mkdir -p $dir; (cd $dir; /usr/bin/python3 "$OLDPWD"/calls.py ${run#*/} 500) > ${dir%%/*}.log
+				done
+				diff model.log mnt.log
+			done
+			mrfs unmount mnt; gunzip -r packed/?; diff -r -x '[._]*' model/plain plain; diff -r -x '[._]*' model/packed packed`)
+	})
 }
 
 func randomOperations(random *rand.Rand, wholeLines bool) string {

@@ -14,11 +14,7 @@ import (
 	"mrfs/outputs"
 )
 
-type outFile struct {
-	outNode
-	// cachedWriters counts handles whose writes may wait in the kernel.
-	cachedWriters atomic.Int32
-}
+type outFile struct{ outNode }
 
 var _ fs.NodeOpener = (*outFile)(nil)
 
@@ -38,16 +34,13 @@ func (f *outFile) opened(handle *outputs.Handle, flags uint32) (*outHandle, uint
 		// Each write must reach us as its writer made it, to be held to the line's end.
 		return h, fuse.FOPEN_DIRECT_IO
 	}
-	if h.cached = writes && !f.tree.passthrough; h.cached {
-		f.cachedWriters.Add(1)
-	}
 	return h, 0
 }
 
 type outHandle struct {
-	file            *outFile
-	handle          *outputs.Handle
-	appends, cached bool
+	file    *outFile
+	handle  *outputs.Handle
+	appends bool
 	// appender is the thread that last appended.
 	appender atomic.Uint32
 }
@@ -77,9 +70,7 @@ func (h *outHandle) Read(_ context.Context, dest []byte, off int64) (fuse.ReadRe
 }
 
 func (h *outHandle) Write(ctx context.Context, data []byte, off int64) (uint32, syscall.Errno) {
-	// The kernel writes cached pages back through any handle, on behalf of no process.
-	caller, _ := fuse.FromContext(ctx)
-	if h.appends && (caller.Pid != 0 || h.file.cachedWriters.Load() == 0) {
+	if caller, _ := fuse.FromContext(ctx); h.appends && caller.Pid != pageCachePid {
 		h.appender.Store(caller.Pid)
 		return uint32(len(data)), h.file.errno("", h.handle.Append(data, off))
 	}
@@ -108,8 +99,5 @@ func (h *outHandle) Fsync(context.Context, uint32) syscall.Errno {
 }
 
 func (h *outHandle) Release(context.Context) syscall.Errno {
-	if h.cached {
-		h.file.cachedWriters.Add(-1)
-	}
 	return h.file.errno("", h.handle.Close())
 }

@@ -122,7 +122,7 @@ func mount(dir string, cfg Config, passthrough bool) (*Server, error) {
 		opts.ExtraCapabilities = fuse.CAP_WRITEBACK_CACHE
 		opts.DisabledCapabilities = fuse.CAP_PASSTHROUGH
 	}
-	server, err := fs.Mount(dir, newRoot(t), opts)
+	server, err := serve(dir, newRoot(t), opts)
 	if err != nil {
 		t.close()
 		return nil, fmt.Errorf("mount %s: %s", dir, strings.TrimSpace(err.Error()))
