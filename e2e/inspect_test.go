@@ -38,7 +38,7 @@ func (term terminal) press(keys ...string) {
 // await returns the screen once it shows every text.
 func (term terminal) await(texts ...string) (screen string) {
 	term.t.Helper()
-	for deadline := time.Now().Add(scriptTimeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		screen = term.tmux("capture-pane", "-p")
 		if !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(screen, text) }) {
 			return screen
@@ -98,11 +98,11 @@ func TestInspectStaysResponsiveOnAHugeFile(t *testing.T) {
 	s := newSandbox(t)
 	s.sh(`seq 500000 > huge; truncate -s 100G huge`)
 	term := newTerminal(s, 100, 30, "mrfs inspect huge --split-size 1M --max-record 200G")
-	term.await("100 GiB", "102,400 splits", "split-00001 starts here")
+	term.await("100 GiB", "102,400 splits", "split-000001 starts here")
 	term.press("End")
 	term.await("Cut 102399 of 102399", "Reading…")
 	term.press("Home", "Right")
-	term.await("split-00002 starts here")
+	term.await("split-000002 starts here")
 	term.press("q")
 	term.await("status 0\nrestored")
 }
