@@ -25,15 +25,15 @@ func (s spot) heading() string {
 // facts gives a cut's two offsets, and the hosts on each side.
 func (s *scene) facts(width int) (lines []string) {
 	if s.isCut() {
-		nominal, real := "nominal offset "+accent(digits(s.nominal())), ""
+		nominal, actual := "nominal offset "+accent(digits(s.nominal())), ""
 		if s.nominal() >= 1<<20 {
 			nominal += faint(" (" + size(s.nominal()) + ")")
 		}
 		if s.err == nil && !s.outOfReach() || len(s.after) > 0 {
-			real = fmt.Sprintf("→ %s %s %s", s.boundaryName(), bold(digits(s.boundary())), faint(fmt.Sprintf("(%+d)", s.boundary()-s.nominal())))
+			actual = fmt.Sprintf("→ %s %s %s", s.boundaryName(), bold(digits(s.boundary())), faint(fmt.Sprintf("(%+d)", s.boundary()-s.nominal())))
 		}
-		if lines = []string{nominal + " " + real}; columns(lines[0]) > width {
-			lines = []string{nominal, real}
+		if lines = []string{nominal + " " + actual}; columns(lines[0]) > width {
+			lines = []string{nominal, actual}
 		}
 	}
 	var hosts []string

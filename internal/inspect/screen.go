@@ -24,7 +24,8 @@ func (b *browser) View() tea.View {
 		lines = b.overview(rows)
 		lines = append(lines, b.panel(rows-len(lines))...)
 	}
-	lines = append(append(lines, make([]string, rows)...)[:rows], b.footer())
+	lines = slices.Concat(lines, make([]string, rows+1))[:rows+1]
+	lines[rows] = b.footer()
 	for i, line := range lines {
 		lines[i] = keepStart(line, b.width)
 	}
@@ -90,7 +91,7 @@ func (b *browser) panel(rows int) []string {
 		}
 		return lines
 	}
-	head, verdict := append(lines, b.scene.facts(b.width)...), b.scene.verdict(b.width)
+	head, verdict := slices.Concat(lines, b.scene.facts(b.width)), b.scene.verdict(b.width)
 	for context := min(b.Context, rows); context >= 0; context-- {
 		records := b.scene.records(context, b.width, true)
 		if records != nil {
@@ -104,7 +105,7 @@ func (b *browser) panel(rows int) []string {
 		}
 	}
 	if b.scene.err != nil {
-		lines = append(head[:1], verdict...)
+		lines = slices.Concat(head[:1], verdict)
 	}
 	if len(lines) > rows && rows > 0 {
 		lines[rows-1] += "…"
