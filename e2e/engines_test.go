@@ -100,7 +100,7 @@ var engineJobs = []engineJob{
 		"out/routed/size=3/r-00001", true},
 	{"streaming", `mrfs streaming --engine $ENGINE -fs file:/// -D mapreduce.job.maps=1 -input $DATA/text -output $DATA/out -reducer NONE \
 		-files lib/words -cmdenv A=b -mapper 'sh -c "./words; echo $A $mapreduce_task_partition $mapreduce_job_maps"' 2> log`,
-		"out/part-00000", true},
+		"out/part-00000", false},
 	{"two inputs, combiner, retry", `run -i a=$DATA/t.csv --set a.header=drop --set a.split-size=2K --set a.map='tr "\n" " " | tr -s " ," "\n"' \
 		-i b=$DATA/text --set b.map='[ $MRFS_ATTEMPT = 1 ] && cut -d" " -f1' --retries 1 --combiner uniq --reduce :count --reducers 2 -o $DATA/out`,
 		"out/part-r-00001", false},

@@ -88,7 +88,8 @@ func TestHDFSOutputRules(t *testing.T) {
 	s.wantError(`mrfs run -q in --maps 1 -o $H/busy --map 'mrfs run -q in -o $H/busy 2> inner || true'; cat inner >&2; false`, 1, "another job")
 }
 
-func TestDataNodeKilledDuringAJob(t *testing.T) {
+func TestSlowDataNodeKilledDuringAJob(t *testing.T) {
+	hadooptest.Slow(t)
 	s := onHDFS(newMountSandbox(t), "4m")
 	healsCluster(t)
 	// run streams its input, and the mount has a large file to deliver, when the DataNode dies.

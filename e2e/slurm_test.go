@@ -27,9 +27,17 @@ func TestSlurm(t *testing.T) {
 	t.Parallel()
 	slurm.suite(t)
 	t.Run("over HDFS", func(t *testing.T) { engineJobs[0].compare(t, cluster{engine: "slurm", onHDFS: true}) })
+	t.Run("one shuffle file a mapper, resumed locally", testSlurmShuffleFiles)
 	t.Run("cancelled while pending", testSlurmJobCancelledWhilePending)
 	t.Run("paths that nodes cannot see", testSlurmPathsThatNodesCannotSee)
 	t.Run("node dies with its tasks running", testSlurmNodeDies)
+}
+
+func testSlurmShuffleFiles(t *testing.T) {
+	newSandbox(t).want(`seq 90 > n; job=(n --lines 30 --reducers 4 --retries 0 -o out --reduce 'test -e fixed && cat')
+		if mrfs run "${job[@]}" --engine slurm; then exit 1; fi
+		find out -type f -name '*shuffle*' | wc -l
+		touch fixed; mrfs run "${job[@]}" --resume 2>&1 | grep -o '3 resumed'; sort -n out/part-* | cmp - n`, "3\n3 resumed\n")
 }
 
 func testSlurmJobCancelledWhilePending(t *testing.T) {

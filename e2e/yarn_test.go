@@ -36,6 +36,9 @@ func TestYARN(t *testing.T) {
 	})
 	t.Run("odd output name", func(t *testing.T) {
 		hadooptest.Slow(t)
-		yarn.withInput(t).want(`out="$DATA/it's a, {b} [c]* 50% é #1"; mrfs run -q --engine yarn $DATA/in -o "$out"; mrfs cat "$out"`, "a\n")
+		const out = "it's a, {b} [c]* 50% é #1"
+		s := yarn.withInput(t)
+		s.sh(`mrfs run --engine yarn $DATA/in -o "$DATA/$1"`, out)
+		s.wantFiles("in", out+"/", out+"/.manifest.json", out+"/_SUCCESS", out+"/part-m-00000")
 	})
 }

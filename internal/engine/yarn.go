@@ -55,6 +55,10 @@ func (yarn) Run(ctx context.Context, batch Batch) error {
 	var log clientLog
 	client := exec.CommandContext(ctx, "mapred", streamingArgs(batch, list)...)
 	client.Env = append(os.Environ(), "HADOOP_ROOT_LOGGER=INFO,console")
+	// Java reads its arguments in the locale's encoding, and HDFS's paths are UTF-8.
+	if locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG")); !strings.Contains(strings.ToUpper(locale), ".UTF") {
+		client.Env = append(client.Env, "LC_ALL=C.UTF-8")
+	}
 	client.Stdout, client.Stderr = &log, &log
 	client.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: watchdog.shell.Process.Pid}
 	client.Cancel = func() error { return syscall.Kill(-watchdog.shell.Process.Pid, syscall.SIGTERM) }

@@ -27,7 +27,7 @@ func Need(t testing.TB) {
 func Slow(t testing.TB) {
 	t.Helper()
 	if os.Getenv("MRFS_SLOW_TESTS") == "" {
-		t.Skip("takes a minute or more; set MRFS_SLOW_TESTS=1")
+		t.Skip("takes long; set MRFS_SLOW_TESTS=1")
 	}
 }
 

@@ -168,6 +168,7 @@ func TestRefusals(t *testing.T) {
 		f.Fails(storetest.Second(other.Stat(f.At("secret/below"))), syscall.ENOTDIR)
 	})
 	t.Run("quota", func(t *testing.T) {
+		hadooptest.Slow(t)
 		hadooptest.Run(t, "hdfs", "dfsadmin", "-setQuota", "1", f.At("names"))
 		hadooptest.Run(t, "hdfs", "dfsadmin", "-setSpaceQuota", "3m", f.At("space"))
 		f.Fails(st.Mkdir(f.At("names/a")), syscall.EDQUOT, "over quota", "NameSpace quota")
@@ -185,6 +186,7 @@ func TestRefusals(t *testing.T) {
 		f.Fails(storetest.Second(st.Stat(f.At("striped/new"))), fs.ErrNotExist)
 	})
 	t.Run("safe mode", func(t *testing.T) {
+		hadooptest.Slow(t)
 		f.Put("readable", []byte("x"))
 		hadooptest.Run(t, "hdfs", "dfsadmin", "-safemode", "enter")
 		defer hadooptest.Run(t, "hdfs", "dfsadmin", "-safemode", "leave")

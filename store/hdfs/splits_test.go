@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"mrfs/internal/conformance"
+	"mrfs/internal/hadooptest"
 	"mrfs/internal/storetest"
 	"mrfs/split"
 )
@@ -48,18 +50,35 @@ func under(dir, globs string) string {
 	return result.String()
 }
 
-func TestConformance(t *testing.T) {
+func TestConformance(t *testing.T) { checkConformance(t, "combine/sequence", "codec/mixed", "fixed/", "whole/") }
+
+func TestSlowConformance(t *testing.T) {
+	hadooptest.Slow(t)
+	checkConformance(t, "")
+}
+
+// checkConformance runs the cases whose paths start with one of the prefixes.
+func checkConformance(t *testing.T, prefixes ...string) {
 	f := newFixture(t)
+	wanted := func(path string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+	}
 	data := os.DirFS(conformance.DataDir())
 	f.Must(fs.WalkDir(data, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return cmp.Or(err, f.Store.Mkdir(f.At("data/"+name)))
+		if err != nil || !wanted(name) {
+			return err
+		}
+		if entry.IsDir() {
+			return f.Store.Mkdir(f.At("data/" + name))
 		}
 		content, err := fs.ReadFile(data, name)
 		f.Put("data/"+name, content)
 		return err
 	}))
 	for _, c := range conformance.Cases(t) {
+		if !wanted(c.Paths) {
+			continue
+		}
 		t.Run(c.Name, func(t *testing.T) {
 			c.Check(t, func(key string) ([]conformance.Split, error) {
 				in := c.Input(t)
