@@ -50,7 +50,7 @@ func under(dir, globs string) string {
 	return result.String()
 }
 
-func TestConformance(t *testing.T) { checkConformance(t, "combine/sequence", "codec/mixed", "fixed/", "whole/") }
+func TestConformance(t *testing.T) { checkConformance(t, "combine", "fixed", "kv", "whole") }
 
 func TestSlowConformance(t *testing.T) {
 	hadooptest.Slow(t)
