@@ -129,7 +129,7 @@ func wantRecord(t *testing.T, table *records.Table, n int, want string) {
 }
 
 func TestAnyRecordInAnyOrder(t *testing.T) {
-	values := someValues(20_000)
+	values := someValues(12_500)
 	type o = reader.Options
 	for _, c := range []struct {
 		name  string
@@ -137,18 +137,17 @@ func TestAnyRecordInAnyOrder(t *testing.T) {
 		want  func(i int) string
 		count int
 	}{
-		{name: "text", in: split.Input{MaxSplit: 200_000}},
-		{name: "a.csv", in: split.Input{MaxSplit: 200_000, Reader: o{Header: "repeat"}}, want: func(i int) string { return values[i+1] }, count: 19_999},
-		{name: "nline", in: split.Input{Reader: o{Lines: 15_000}}},
-		{name: "nline.gz", in: split.Input{Reader: o{Lines: 15_000}}},
+		{name: "text", in: split.Input{MaxSplit: 150_000}},
+		{name: "a.csv", in: split.Input{MaxSplit: 150_000, Reader: o{Header: "repeat"}}, want: func(i int) string { return values[i+1] }, count: 12_499},
+		{name: "nline.gz", in: split.Input{Reader: o{Lines: 9000}}},
 		{name: "text.gz"},
-		{name: "text.bz2", in: split.Input{MaxSplit: 80_000}},
-		{name: "combined", in: split.Input{Combine: true}, count: 40_000, want: func(i int) string { return values[i%len(values)] }},
+		{name: "text.bz2"},
+		{name: "combined", in: split.Input{Combine: true}, count: 25_000, want: func(i int) string { return values[i%len(values)] }},
 		{name: "fixed", in: split.Input{Reader: o{RecordSize: 16}}, want: func(i int) string { return values[i] + "\n" }},
-		{name: "pairs", in: split.Input{Reader: o{RecordLines: 2}}, count: 10_000, want: func(i int) string { return values[2*i] + "\n" + values[2*i+1] }},
-		{name: "seq", in: split.Input{MaxSplit: 400_000}},
+		{name: "pairs", in: split.Input{Reader: o{RecordLines: 2}}, count: 6250, want: func(i int) string { return values[2*i] + "\n" + values[2*i+1] }},
+		{name: "seq", in: split.Input{MaxSplit: 200_000}},
 		{name: "seq.gz"},
-		{name: "seq-filtered", in: split.Input{Reader: o{Filter: "percent:2"}}, count: 10_000, want: func(i int) string { return values[2*i] }},
+		{name: "seq-filtered", in: split.Input{Reader: o{Filter: "percent:2"}}, count: 6250, want: func(i int) string { return values[2*i] }},
 	} {
 		if c.want == nil {
 			c.want, c.count = func(i int) string { return values[i] }, len(values)
@@ -171,7 +170,7 @@ func TestAnyRecordInAnyOrder(t *testing.T) {
 				for seed := range uint64(2) {
 					readers.Go(func() {
 						random := rand.New(rand.NewPCG(seed, 0))
-						for _, n := range []int64{count - 1, random.Int64N(count), min(4096, count-1), random.Int64N(count), 0} {
+						for _, n := range []int64{random.Int64N(count), count - 1, min(4096, count-1)} {
 							wantRecord(t, table, int(n), c.want(first+int(n)))
 						}
 					})

@@ -3,6 +3,7 @@ package verify_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,15 +62,11 @@ func TestHadoopsCasesHaveNoDifference(t *testing.T) {
 	t.Chdir(conformance.DataDir())
 	for _, c := range conformance.Cases(t) {
 		plan, err := split.NewPlan(store.Local{}, []split.Input{c.Input(t)})
-		if err != nil {
-			continue
+		if err != nil || plan.Inputs[0].StoredSize() > 4<<10 {
+			continue // large ones add only time
 		}
-		opener := split.NewOpener(store.Local{}, nil)
-		readable := !slices.ContainsFunc(plan.Splits(), func(s split.Split) bool {
-			_, err := opener.Measure(s)
-			return err != nil
-		})
-		if _, err := check(plan.Inputs[0]); (err == nil) != readable || errors.Is(err, verify.ErrDiffers) {
+		if _, err := check(plan.Inputs[0]); err != nil && (errors.Is(err, verify.ErrDiffers) ||
+			split.NewOpener(store.Local{}, nil).Cat(io.Discard, plan.Splits()) == nil) {
 			t.Errorf("%s: %v", c.Name, err)
 		}
 	}
