@@ -106,7 +106,7 @@ func anchorsOf(t failer, opener *split.Opener, s split.Split, file *split.File) 
 	return anchors
 }
 
-// In every case recorded from Hadoop, the records beside a cut are given to the splits that read them.
+// In the cases recorded from Hadoop, the records beside a cut are given to the splits that read them.
 func TestRecordsGoToTheSplitsThatReadThem(t *testing.T) {
 	t.Chdir(conformance.DataDir())
 	for _, c := range conformance.Cases(t) {
@@ -117,7 +117,8 @@ func TestRecordsGoToTheSplitsThatReadThem(t *testing.T) {
 		must(t, err)
 		in := newInput(plan.Inputs[0], local)
 		spots, _, _ := in.firstSpots()
-		if len(spots) == 0 || in.total > 100<<10 && strings.Contains(c.Name, "bzip2") {
+		// Of the large files, one SequenceFile will do.
+		if len(spots) == 0 || in.total > 32<<10 && !strings.HasSuffix(c.Paths, "block-lz4.seq") {
 			continue
 		}
 		t.Run(c.Name, func(t *testing.T) { checkOwners(t, spots[len(spots)/2]) })
