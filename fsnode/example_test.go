@@ -27,7 +27,7 @@ func Example() {
 	check(err)
 	job, err := outputs.Open(outputs.Config{Store: local, Outputs: []outputs.Output{{Name: "results", Dir: results}}, Atomic: true})
 	check(err)
-	defer job.Abort()
+	defer job.Close()
 
 	opener := split.NewOpener(local, nil)
 	server, err := fsnode.Mount("mnt", fsnode.Config{Plan: plan, Opener: opener, Outputs: job, Tmp: os.TempDir(), CacheSize: 1 << 30})

@@ -28,7 +28,7 @@ func Example() {
 		Atomic:  true,
 	})
 	check(err)
-	defer job.Abort()
+	defer job.Close()
 
 	_, file, err := job.Roots()[0].Create(context.Background(), "first", 0o644)
 	check(err)
@@ -54,7 +54,7 @@ func ExampleTasks() {
 	defer os.RemoveAll(dir)
 	job, err := outputs.Open(outputs.Config{Store: store.Local{}, Outputs: []outputs.Output{{Name: "main", Dir: dir}}, Atomic: true})
 	check(err)
-	defer job.Abort()
+	defer job.Close()
 	tasks, err := job.Tasks()
 	check(err)
 

@@ -135,7 +135,9 @@ func TestAnyStoreCallMayFail(t *testing.T) {
 						}
 					}
 					if err != nil && tr.direct() { // which keeps the files that had arrived
-						maps.DeleteFunc(got, func(name, _ string) bool { return !slices.Contains([]string{"_SUCCESS", ".manifest.json"}, path.Base(name)) })
+						maps.DeleteFunc(got, func(name, _ string) bool {
+							return !slices.Contains([]string{"_SUCCESS", ".manifest.json"}, path.Base(name))
+						})
 					}
 					if diff := cmp.Diff(want, got); diff != "" {
 						t.Fatalf("%s: ended with %v, and (-want +got):\n%s", st.Hit(), err, diff)

@@ -45,7 +45,7 @@ func TestOnlyADeadProcessesDirIsSwept(t *testing.T) {
 func TestSpoolsArePrivate(t *testing.T) {
 	dir, err := NewDir(t.TempDir())
 	must(t, err)
-	defer dir.Remove()
+	defer func() { must(t, dir.Remove()) }()
 	scratch, err := Scratch(dir.Path)
 	must(t, err)
 	defer scratch.Close()
