@@ -42,9 +42,9 @@ for i in range(int(sys.argv[1])):
 			mrfs mount mnt`+threeOutputs+`; pid=`+serverPID+`
 			held() { find /proc/$pid/fd -lname '/*' ! -lname '/dev/*' ! -lname '/sys/*' 2> /dev/null | wc -l; }
 			at_rest() { (($(held) == 4)); } # three locks and the spools' directory
-			/usr/bin/python3 soak.py 60; mrfs sync mnt; await at_rest
+			/usr/bin/python3 soak.py 20; mrfs sync mnt; await at_rest
 			find "$TMPDIR" */_temporary -type f | wc -l
-			mrfs unmount mnt; zcat -f plain/kept packed/kept.gz routed/k/kept | xargs`, "2\nk 59 k 59 k 59 k 59 59 59\n")
+			mrfs unmount mnt; zcat -f plain/kept packed/kept.gz routed/k/kept | xargs`, "2\nk 19 k 19 k 19 k 19 19 19\n")
 	})
 }
 

@@ -120,7 +120,8 @@ func eachFault(t *testing.T, fault faultstore.Fault, try func(root, tmp string, 
 }
 
 func TestAnyStoreCallMayFail(t *testing.T) {
-	for name, tr := range trials() {
+	for _, name := range []string{"plain", "replace"} { // which does all that append does
+		tr := trials()[name]
 		for _, fault := range []faultstore.Fault{faultstore.Refusal, faultstore.LostReply} {
 			t.Run(name+"/"+string(fault), func(t *testing.T) {
 				t.Parallel()

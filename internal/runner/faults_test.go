@@ -76,7 +76,7 @@ func (tr trial) want(files map[string]string, fault string, outcome error) {
 	}
 }
 
-// eachFault calls try, under each if-exists, with a store that fails at each call in turn.
+// eachFault calls try with a store that fails at each call in turn.
 func eachFault(t *testing.T, fault faultstore.Fault, try func(trial, *faultstore.Store)) {
 	const counts = "a\t3\nb\t1\n"
 	old := map[string]string{"_SUCCESS": "", "old": "o\n"}
@@ -85,8 +85,8 @@ func eachFault(t *testing.T, fault faultstore.Fault, try func(trial, *faultstore
 		{ifExists: "append", before: old, after: map[string]string{"_SUCCESS": "", "old": "o\n", "part-r-00000": counts}},
 		{ifExists: "replace", before: old, after: map[string]string{"_SUCCESS": "", "part-r-00000": counts}},
 	} {
-		if len(tr.before) == 0 && fault != faultstore.Death {
-			continue // it makes the same calls as the others, with less to lose
+		if tr.ifExists != "replace" && fault != faultstore.Death {
+			continue // replace makes all their calls, and has most to lose
 		}
 		t.Run(tr.ifExists, func(t *testing.T) {
 			t.Parallel()
