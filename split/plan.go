@@ -9,8 +9,8 @@ import (
 	"mrfs/store"
 )
 
-// MaxSplits is the most splits that one input may have.
-const MaxSplits = 2_000_000
+// maxSplits is the most splits that one input may have.
+const maxSplits = 2_000_000
 
 // A Plan is the splits of a job's inputs.
 type Plan struct {
@@ -178,7 +178,7 @@ func (p *InputPlan) Cut(st store.Store) error {
 }
 
 func (p *InputPlan) tooManySplits(fix string) error {
-	return fmt.Errorf("input %s would have more than %d splits; raise %s", p.Name, MaxSplits, fix)
+	return fmt.Errorf("input %s would have more than %d splits; raise %s", p.Name, maxSplits, fix)
 }
 
 func (p *InputPlan) cutByRecords(st store.Store) ([][]Part, error) {
@@ -194,7 +194,7 @@ func (p *InputPlan) cutByRecords(st store.Store) ([][]Part, error) {
 			if err != nil {
 				return err
 			}
-			if len(groups) == MaxSplits {
+			if len(groups) == maxSplits {
 				return p.tooManySplits("--lines")
 			}
 			groups = append(groups, []Part{{f, r}})

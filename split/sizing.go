@@ -7,8 +7,8 @@ import (
 	"mrfs/reader"
 )
 
-// DefaultBlockSize stands in for the block size of a store without blocks.
-const DefaultBlockSize = 128 << 20
+// defaultBlockSize stands in for the block size of a store without blocks.
+const defaultBlockSize = 128 << 20
 
 const (
 	// slop is how much larger than the others a file's last split may be.
@@ -43,7 +43,7 @@ func (p *InputPlan) limit() int64 {
 }
 
 func (p *InputPlan) sizing(f *File, limit int64) Sizing {
-	s := Sizing{Limit: limit, Block: cmp.Or(p.BlockSize, f.BlockSize, DefaultBlockSize)}
+	s := Sizing{Limit: limit, Block: cmp.Or(p.BlockSize, f.BlockSize, defaultBlockSize)}
 	if p.Combine {
 		s.Size = cmp.Or(p.MaxSplit, min(s.Limit, s.Block))
 		return s
@@ -62,7 +62,7 @@ func (p *InputPlan) checkCount(limit int64) error {
 		if f.Splittable {
 			count += f.Size / p.sizing(f, limit).Size
 		}
-		if count > MaxSplits {
+		if count > maxSplits {
 			return p.tooManySplits("--split-size")
 		}
 	}
@@ -80,7 +80,7 @@ func (p *InputPlan) cutBySize() ([][]Part, error) {
 		for ; f.Splittable && float64(f.Size-start)/float64(size) > slop; start += size {
 			groups = append(groups, []Part{part(f, start, start+size)})
 		}
-		if groups = append(groups, []Part{part(f, start, f.Size)}); len(groups) > MaxSplits {
+		if groups = append(groups, []Part{part(f, start, f.Size)}); len(groups) > maxSplits {
 			return nil, p.tooManySplits("--split-size, or use --combine")
 		}
 	}
