@@ -38,13 +38,26 @@ func estimateSize(s split.Split) int64 {
 	const textGrowth, compressedGrowth, slack = 4, 100, 1 << 20
 	size := int64(slack)
 	for _, p := range s.Parts {
+		growth := int64(compressedGrowth)
 		if s.Reader.IsText() && s.Reader.CodecOf(p.File.Path) == "" {
-			size += textGrowth * (p.End - p.Start)
-		} else {
-			size += compressedGrowth * (p.End - p.Start)
+			growth = textGrowth
 		}
+		rendered := growth * (p.End - p.Start)
+		// In plain text, this allows for a record in every byte.
+		size += rendered + rendered/textGrowth*keyLength(s, p)
 	}
 	return size
+}
+
+// keyLength is the most that the option key puts before each of a part's records.
+func keyLength(s split.Split, p split.Part) int64 {
+	switch s.Reader.Key {
+	case "path":
+		return int64(len(p.File.Path) + len("\t"))
+	case "offset":
+		return int64(len("9223372036854775807\t"))
+	}
+	return 0
 }
 
 func (t *tree) loadSplit(name string, s split.Split) (*contents, error) {
