@@ -16,6 +16,7 @@ import (
 const headSize = 64
 
 // Detect resolves the format "auto" from an input's first non-empty file.
+// The options may not be valid for that format: see [Options.Validate].
 func Detect(src Source, o Options) (Options, error) {
 	if o.Format != "" && o.Format != "auto" {
 		return o, nil
@@ -50,7 +51,7 @@ func Detect(src Source, o Options) (Options, error) {
 	default:
 		o.Format = "text"
 	}
-	return o, o.Validate()
+	return o, nil
 }
 
 // A container is a kind of file that must not be taken for text.

@@ -191,12 +191,13 @@ func (f *File) firstEndIsCR(w *window) (bool, error) {
 		}
 		ending = w.data()[fr.value:fr.length]
 	} else {
-		limit := w.pos + f.opts.maxRecord()
+		start := w.pos
+		pastLimit := func() bool { return w.pos-start > f.opts.maxRecord() }
 		var err error
-		if ending, err = anyEnd.skipLine(w, func() bool { return w.pos > limit }); err != nil {
+		if ending, err = anyEnd.skipLine(w, pastLimit); err != nil {
 			return false, f.errorAt(w.pos, err)
 		}
-		if ending == nil && w.pos > limit {
+		if ending == nil && pastLimit() {
 			return false, f.tooLong(0)
 		}
 	}
