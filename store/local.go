@@ -24,12 +24,23 @@ func (Local) Resolve(typed string) (string, error) {
 	if root != "" && !strings.EqualFold(root, "file://") && !strings.EqualFold(root, "file://localhost") {
 		return "", fmt.Errorf("%s: not a local path; write /path or file:///path", typed)
 	}
-	// The shell reaches ../x from the real directory, not from $PWD's links.
-	if strings.HasPrefix(filepath.Clean(name), "..") {
-		dir, err := unix.Getwd()
-		return filepath.Join(dir, name), err
+	end := strings.LastIndex("/"+name+"/", "/../") + len("..")
+	if end < len("..") {
+		return filepath.Abs(name)
 	}
-	return filepath.Abs(name)
+	// To the kernel, .. is the parent of the real directory, not of a link to it.
+	up, rest := name[:end], name[end:]
+	if !filepath.IsAbs(up) {
+		dir, err := unix.Getwd()
+		if err != nil {
+			return "", err
+		}
+		up = dir + "/" + up
+	}
+	if followed, err := filepath.EvalSymlinks(up); err == nil {
+		up = followed
+	}
+	return filepath.Join(up, rest), nil
 }
 
 // Stat implements [Store].
