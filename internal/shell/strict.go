@@ -14,15 +14,19 @@ import (
 // each pipeline is followed by a call of __mrfs_judge, which takes
 //
 //	$1  the status to give if the last stage is forgiven; empty for its own
-//	$2  a letter a stage: g for a grep, else x
+//	$2  a letter a stage: g for a grep, r for one with redirections, else x
 //	$3… the stages' statuses
 //
 // A grep that finds nothing must stay false where something tests it. It then
 // gives SIGPIPE's status, which whatever encloses it forgives in turn.
+//
+// A redirection that fails gives status 1 too. So a grep that has one runs under
+// __mrfs_grep, which turns the grep's own 1 into 201 for the judge to turn back.
 const (
 	judgeFunction = `__mrfs_judge() { local soft="$1" kinds="$2" hard=0 last=0; shift 2; for last do ` +
-		`case $last:$kinds in 0:*|141:*|1:g*) ;; *) hard=${last:-1};; esac; kinds=${kinds#?}; done; ` +
+		`case $last:$kinds in 0:*|141:*|1:g*) ;; 201:r*) last=1;; *) hard=${last:-1};; esac; kinds=${kinds#?}; done; ` +
 		`case $hard:$last in 0:0) return 0;; 0:*) return "${soft:-$last}";; esac; return "$hard"; }; `
+	grepFunction = `__mrfs_grep() { "$@" || return $(($? == 1 ? 201 : $?)); }; `
 	// A script that `set -e` stops halfway never gets here, and is not forgiven.
 	epilogue = "\n\n__mrfs_judge 0 x $?"
 )
@@ -68,7 +72,7 @@ func strict(source string, bash bool) (text string, lingers bool) {
 	for _, stages := range s.pipelines {
 		s.judge(stages)
 	}
-	return judgeFunction + s.edited() + epilogue, s.lingers
+	return judgeFunction + grepFunction + s.edited() + epilogue, s.lingers
 }
 
 func (s *script) survey(file *syntax.File) {
@@ -133,12 +137,17 @@ func (s *script) judge(stages []*syntax.Stmt) {
 	}
 	kinds, simple := "", !s.hasFunctions
 	for _, stage := range stages {
-		if isGrep(stage) {
-			kinds += "g"
-		} else {
+		call, isCall := stage.Cmd.(*syntax.CallExpr)
+		switch {
+		case !isGrep(stage):
 			kinds += "x"
+		case len(stage.Redirs) == 0:
+			kinds += "g"
+		default:
+			kinds += "r"
+			// Deferred, to follow what else is inserted where the stage starts.
+			defer s.insert(call.Args[0].Pos().Offset(), "__mrfs_grep ")
 		}
-		_, isCall := stage.Cmd.(*syntax.CallExpr)
 		simple = simple && isCall
 	}
 	// A ! keeps `set -e` from acting before the judge, but also disarms it
