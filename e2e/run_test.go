@@ -115,3 +115,29 @@ func TestRunWrongCalls(t *testing.T) {
 	}
 	s.wantError(`mrfs run in --file absent`, 1, "absent")
 }
+
+func TestRunRefusesOneHeaderForFilesThatDiffer(t *testing.T) {
+	s := newSandbox(t)
+	s.write("a.csv", "id,city\n1,Oslo\n")
+	s.write("b.csv", "city,id\nRome,2\n")
+	s.write("c.csv", "\xef\xbb\xbfid,city\r\n3,Oslo\r\n")
+	s.write("empty.csv", "")
+	for _, options := range []string{
+		"--header repeat --out-header input",
+		"--header drop --out-header input --combine",
+		"--header drop --route {key} --route-by city",
+	} {
+		s.wantError("mrfs run a.csv b.csv -o out "+options, 1, "b.csv: offset 0: its header differs")
+	}
+	s.want(`mrfs run -q a.csv b.csv --header drop -o any --route {key} --route-by 1; cat any/1 any/Rome`, "1,Oslo\nRome,2\n")
+	s.want(`mrfs run -q empty.csv a.csv c.csv --header repeat -o out --route {key} --route-by city --out-header input; cat out/Oslo`,
+		"id,city\n1,Oslo\n3,Oslo\n")
+}
+
+func TestRunReplacesAnUnroutedOutputBesideARoutedOne(t *testing.T) {
+	s := newSandbox(t)
+	s.write("in", "a\t1\n")
+	const job = `mrfs run -q in -o out -o keys=out --set keys.route={key}/{file} --if-exists replace `
+	s.want(job+`--map 'tee $MRFS_OUT/keys/x'; find out -name '*-m-*' | sort`, "out/a/x-m-00000\nout/part-m-00000\n")
+	s.want(job+`--map 'echo b > $MRFS_OUT/keys/x'; find out -name '*-m-*' | sort`, "out/a/x-m-00000\nout/b/x-m-00000\n")
+}

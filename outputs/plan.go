@@ -123,11 +123,15 @@ func (p *plan) setReplacedAside() error {
 	}
 	written := map[string]bool{}
 	for _, file := range p.files {
-		if parent := path.Dir(file.Path); !written[parent] {
-			written[parent] = true
-			if err := p.setOldAside(parent, false); err != nil {
-				return err
-			}
+		written[path.Dir(file.Path)] = true
+	}
+	// An output with no route replaces its old files even with nothing.
+	if slices.ContainsFunc(p.formats, func(f *format) bool { return !f.routed() }) {
+		written["."] = true
+	}
+	for _, parent := range slices.Sorted(maps.Keys(written)) {
+		if err := p.setOldAside(parent, false); err != nil {
+			return err
 		}
 	}
 	return nil
