@@ -3,6 +3,7 @@ package e2e
 import "testing"
 
 func TestJobForms(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("a.txt", "a1\na2\n")
 	s.write("b.txt", "b1;b2")
@@ -20,6 +21,7 @@ func TestJobForms(t *testing.T) {
 }
 
 func TestWrongCalls(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("a.txt", "a\n")
 	s.write("a.csv", "a\n")
@@ -61,6 +63,7 @@ func TestWrongCalls(t *testing.T) {
 }
 
 func TestInputFailures(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.sh(`mkdir -p d/sub; echo a > d/a; echo h > _h; mkfifo pipe; truncate -s 1T sparse; printf 'a\nlong line\nb\n' > long`)
 	s.wantError(`mrfs cat '*.log'`, 1, "*.log matches nothing")
@@ -74,6 +77,7 @@ func TestInputFailures(t *testing.T) {
 }
 
 func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("saved.CSV", "\ufeffID;CITY\r\n1;Oslo\r\n  \r\n\r\n\"2\n\";Rome\r\n")
 	s.write("hint.csv", "sep=;\r\nid;city\r\n")

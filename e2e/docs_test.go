@@ -78,7 +78,8 @@ func TestCommandsInTheDocs(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			s := sandboxForPage(t, filepath.Base(page))
+			t.Parallel() // with each other, but not with the test that kills a Slurm node
+			s := sandboxForPage(t, filepath.Base(page)).withRelease()
 			s.sh(`cp -r "$1"/{testdata,scripts} .`, testenv.RepoPath())
 			for _, step := range steps {
 				r := s.try("exec 2>&1; set +o pipefail\n" + step.command)
@@ -93,6 +94,7 @@ func TestCommandsInTheDocs(t *testing.T) {
 }
 
 func TestDemo(t *testing.T) {
+	t.Parallel()
 	out := newMountSandbox(t).sh(`"$1"; ls "$TMPDIR"`, testenv.RepoPath("scripts", "demo.sh"))
 	if !regexp.MustCompile(`(?s)_SUCCESS.*\nThe same as awk on the source files.\n.*\nWARN\t\d+\n$`).MatchString(out) {
 		t.Errorf("the demo printed:\n%s", out)

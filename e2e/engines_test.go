@@ -36,6 +36,9 @@ type clusterSandbox struct {
 func (c cluster) sandbox(t *testing.T) clusterSandbox {
 	t.Helper()
 	s := clusterSandbox{sandbox: newSandbox(t), store: store.Local{}}
+	if c.slow {
+		s.withRelease() // a smaller binary to ship
+	}
 	if s.data = s.path("data"); c.onHDFS {
 		hadooptest.Need(t)
 		s.store, s.data = hdfs.New(), "hdfs://"+hadooptest.Path()

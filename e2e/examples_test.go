@@ -16,6 +16,7 @@ func withExamples(s *sandbox) *sandbox {
 }
 
 func TestExampleWordCount(t *testing.T) {
+	t.Parallel()
 	for script, sandbox := range map[string]func(*testing.T) *sandbox{"word-count.sh": newSandbox, "word-count-mount.sh": newMountSandbox} {
 		t.Run(script, func(t *testing.T) {
 			s := withExamples(sandbox(t))
@@ -29,6 +30,7 @@ func TestExampleWordCount(t *testing.T) {
 }
 
 func TestExampleCleanLogs(t *testing.T) {
+	t.Parallel()
 	s := withExamples(newSandbox(t))
 	s.write("data/2024/05/01/00/log", "INFO a\nDEBUG x\n\n")
 	s.write("data/2024/05/01/01/log", "DEBUG y\n")
@@ -41,11 +43,13 @@ func TestExampleCleanLogs(t *testing.T) {
 }
 
 func TestExampleMultipleOutputs(t *testing.T) {
+	t.Parallel()
 	withExamples(newSandbox(t)).want(`"$examples/multiple-outputs.sh" "$conformance/multiple-outputs/input.txt" out
 		diff -r -x .manifest.json -x input.txt -x part-r-00000 "$conformance/multiple-outputs" out; find out -name 'part-*'`, "")
 }
 
 func TestExampleJoin(t *testing.T) {
+	t.Parallel()
 	s := withExamples(newSandbox(t))
 	s.write("customers", "id,name\r\n1,Acme\r\n2,\"Nuts, Bolts\"\r\n3,Idle\r\n")
 	s.write("orders", "2=30\n1=10\n9=99\n2=5\n")
@@ -53,6 +57,7 @@ func TestExampleJoin(t *testing.T) {
 }
 
 func TestExamplePackFiles(t *testing.T) {
+	t.Parallel()
 	s := withExamples(newMountSandbox(t))
 	noise := make([]byte, 5000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
@@ -63,6 +68,7 @@ func TestExamplePackFiles(t *testing.T) {
 }
 
 func TestExamplePartitionCSV(t *testing.T) {
+	t.Parallel()
 	s := withExamples(newSandbox(t))
 	header := []string{"id", "note", "city"}
 	all, byCity := [][]string{header}, map[string][][]string{}

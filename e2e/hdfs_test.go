@@ -25,6 +25,7 @@ func onHDFS(s *sandbox, blockSize string) *sandbox {
 func healsCluster(t *testing.T) { t.Cleanup(func() { hadooptest.Script(t, "start") }) }
 
 func TestHDFSPlanIsHadoops(t *testing.T) {
+	t.Parallel()
 	s := onHDFS(newSandbox(t), "64k")
 	s.sh(`seq 90000 > a; seq 13500 > b; seq 99000 | gzip > c.gz; seq 50000 > d
 		hadoop fs -D dfs.blocksize=100k -put d $H.d; mkdir in; mv a b c.gz in; hadoop fs -put in $H`)
@@ -43,6 +44,7 @@ func TestHDFSPlanIsHadoops(t *testing.T) {
 }
 
 func TestHDFSThroughTheMount(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		onHDFS(s, "256k").want(`seq 500000 > numbers
 			mrfs exec -o $H/in -- sh -c 'cp numbers "$MRFS"/out/main/'
@@ -64,6 +66,7 @@ func TestHDFSThroughTheMount(t *testing.T) {
 }
 
 func TestHadoopReadsWhatWeWrite(t *testing.T) {
+	t.Parallel()
 	s := onHDFS(newSandbox(t), "64k")
 	// Hadoop's zstd needs its native library, which Maven does not have.
 	s.want(`seq 30000 | awk '{ print "key" $1 "\t" $1 * $1 }' > pairs
@@ -76,6 +79,7 @@ func TestHadoopReadsWhatWeWrite(t *testing.T) {
 }
 
 func TestHDFSOutputRules(t *testing.T) {
+	t.Parallel()
 	s := onHDFS(newSandbox(t), "1m")
 	s.want(`printf '12:00\ta\n\xff\tb\n12:00\tc\n' > in
 		mrfs run -q in -o $H --route '{key}.txt'; mrfs cat $H`, "b\na\nc\n")

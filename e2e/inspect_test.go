@@ -55,6 +55,7 @@ func (term terminal) inColour() bool {
 }
 
 func TestInspectInATerminal(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.sh(`seq -f 'line %04g' 1000 > a; seq 1000 | gzip > b.gz`)
 	term := newTerminal(s, 80, 24, "mrfs inspect a b.gz --split-size 1024")
@@ -82,6 +83,7 @@ func TestInspectInATerminal(t *testing.T) {
 }
 
 func TestInspectKeepsDataFromTheTerminal(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("雪\x1b[31m", strings.Repeat("雪国\x1b[31m\x1b[2J红\n", 10))
 	term := newTerminal(s, 140, 30, "NO_COLOR=yes mrfs inspect 雪* --split-size 110")
@@ -95,6 +97,7 @@ func TestInspectKeepsDataFromTheTerminal(t *testing.T) {
 
 // The record under the last cut starts 100 GiB before it, and no key waits for that search.
 func TestInspectStaysResponsiveOnAHugeFile(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.sh(`seq 500000 > huge; truncate -s 100G huge`)
 	term := newTerminal(s, 100, 30, "mrfs inspect huge --split-size 1M --max-record 200G")
@@ -109,6 +112,7 @@ func TestInspectStaysResponsiveOnAHugeFile(t *testing.T) {
 
 // A terminal library can query the terminal, or run tmux, as soon as it is imported.
 func TestOtherCommandsLeaveTheTerminalAlone(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("bin/tmux", "#!/bin/sh\necho ran tmux >> \"$PWD/seen\"\n")
 	term := newTerminal(s, 80, 24, `chmod +x bin/tmux; tmux pipe-pane 'cat >> seen'; PATH=$PWD/bin:$PATH mrfs version`)
@@ -119,6 +123,7 @@ func TestOtherCommandsLeaveTheTerminalAlone(t *testing.T) {
 }
 
 func TestInspectAsText(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.sh(`seq -f 'line %04g' 1000 > a; mkdir none`)
 	s.want(`mrfs inspect a --split-size 4K | grep nominal`, "nominal offset 4096 → record boundary 4100 (+4)\nnominal offset 8192 → record boundary 8200 (+8)\n")

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -12,15 +11,15 @@ import (
 )
 
 // buildKillable makes mrfs-killable; see testdata/killable.go.
-var buildKillable = sync.OnceValues(func() ([]byte, error) {
+var buildKillable = sync.OnceValue(func() error {
 	overlay := filepath.Join(binDir, "overlay.json")
 	text, _ := json.Marshal(map[string]map[string]string{"Replace": {
 		testenv.RepoPath("cmd", "mrfs", "killable.go"): testenv.RepoPath("e2e", "testdata", "killable.go"),
 	}})
 	if err := os.WriteFile(overlay, text, 0o666); err != nil {
-		return nil, err
+		return err
 	}
-	return exec.Command("go", "build", "-overlay", overlay, "-o", filepath.Join(binDir, "mrfs-killable"), "mrfs/cmd/mrfs").CombinedOutput()
+	return buildRelease("mrfs-killable", "-overlay", overlay)
 })
 
 // results gives scripts `reset MODE`, which lays out what a job with that if-exists
@@ -42,9 +41,7 @@ fail() { echo "$mode, step $step: $1" >&2; tail -n 5 log >&2; find out side >&2;
 // killAtEachStep runs the script's `job` to be killed at each step in turn, and then
 // its `again`. The records x and y must end up once in both out and side.
 func killAtEachStep(s *sandbox, ifExists, script string) {
-	if out, err := buildKillable(); err != nil {
-		s.t.Fatalf("%v\n%s", err, out)
-	}
+	must(s.t, buildKillable())
 	s.sh(results+`mrfs() { mrfs-killable "$@"; }; `+script+`
 		for ((step = 1; ; step++)); do
 			reset $1
@@ -69,6 +66,7 @@ func eachIfExists(t *testing.T, test func(t *testing.T, ifExists string)) {
 }
 
 func TestTheRunnerIsKilledAtEachStep(t *testing.T) {
+	t.Parallel()
 	for name, flag := range map[string]string{"afresh": "", "resumed": "--resume"} {
 		t.Run(name, func(t *testing.T) {
 			eachIfExists(t, func(t *testing.T, ifExists string) {
@@ -82,6 +80,7 @@ func TestTheRunnerIsKilledAtEachStep(t *testing.T) {
 }
 
 func TestTheServerIsKilledAtEachStep(t *testing.T) {
+	t.Parallel()
 	const work = `work='for d in main side; do echo x > $MRFS/out/$d/f && echo y > $MRFS/out/$d/g || exit; done'
 		outs=(-o out -o side=side --set side.compress=gzip)
 		`
@@ -98,6 +97,7 @@ func TestTheServerIsKilledAtEachStep(t *testing.T) {
 }
 
 func TestATaskIsKilledAtEachStep(t *testing.T) {
+	t.Parallel()
 	eachIfExists(t, func(t *testing.T, ifExists string) {
 		// A task's steps are to start, to write to each output, and to end.
 		newSandbox(t).sh(results+`

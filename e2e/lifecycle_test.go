@@ -11,6 +11,7 @@ func endServer(signal string) string {
 }
 
 func TestMountRefusals(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.sh(`mkdir -p d closed; echo a > d/a; ln -s d link; chmod 0 closed`)
 		s.wantError(`mrfs mount mnt`, 2, "nothing to mount")
@@ -33,6 +34,7 @@ func TestMountRefusals(t *testing.T) {
 }
 
 func TestRootNeedsNoFusermount(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	s := newMountSandbox(t)
 	s.want(`echo a > a; m=$(command -v mrfs); PATH=/nowhere $m mount mnt a; cat mnt/in/main/*; PATH=/nowhere $m unmount mnt`, "a\n")
@@ -40,6 +42,7 @@ func TestRootNeedsNoFusermount(t *testing.T) {
 }
 
 func TestABusyMountIsLeftAsItWas(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.sh(`echo a > a; mrfs mount mnt a -o out`)
 		s.wantError(`mrfs mount mnt a`, 1, "mounted already")
@@ -50,6 +53,7 @@ func TestABusyMountIsLeftAsItWas(t *testing.T) {
 }
 
 func TestAMountThatEndsOtherwise(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.sh(`echo a > a; mrfs mount mnt a -o out; ` + endServer("KILL") + `! ls mnt/in/main`)
 		s.wantError(`mrfs sync mnt`, 1, "dead")
@@ -65,10 +69,12 @@ func TestAMountThatEndsOtherwise(t *testing.T) {
 }
 
 func TestCommandsStartedInTheMountAllFinish(t *testing.T) {
+	t.Parallel()
 	newMountSandbox(t).want(`seq 64 > n; mrfs mount mnt n --lines 1; (cd mnt/in/main; ls | xargs -P64 -n1 cat | sort -n) | cmp - n; mrfs unmount mnt`, "")
 }
 
 func TestExec(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.sh(`echo a > a; gzip < /etc/passwd | head -c 100 > cut.gz`)
 		s.want(`echo b | mrfs exec a -o ok -- sh -c 'cat "$MRFS"/in/main/* -'; ls ok`, "a\nb\n_SUCCESS\n")
@@ -86,6 +92,7 @@ func TestExec(t *testing.T) {
 }
 
 func TestOtherUsersAreKeptOut(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	s := newMountSandbox(t)
 	other := s.asNobody()

@@ -1,7 +1,9 @@
-// Package e2e tests the built binary as its users run it.
+// Package e2e tests the built binary as its users run it. Tests run in parallel,
+// but for those that kill Hadoop's daemons, which are therefore over first.
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,6 +26,20 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
+func build(name string, env []string, flags ...string) error {
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", filepath.Join(binDir, name)}, flags, []string{"mrfs/cmd/mrfs"})...)
+	cmd.Env = append(os.Environ(), env...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building %s: %w\n%s", name, err, out)
+	}
+	return nil
+}
+
+// buildRelease compiles as the scripts do, and so shares their build cache.
+func buildRelease(name string, flags ...string) error {
+	return build(name, []string{"CGO_ENABLED=0"}, append(flags, "-trimpath")...)
+}
+
 func withBinaries(run func() int) (status int, err error) {
 	if binDir, err = os.MkdirTemp("", "mrfs-e2e-"); err != nil {
 		return 0, err
@@ -35,11 +51,12 @@ func withBinaries(run func() int) (status int, err error) {
 	}
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	for name, race := range map[string]bool{"mrfs": race, "mrfs-release": false} {
-		build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", filepath.Join(binDir, name), "mrfs/cmd/mrfs")
-		if out, err := build.CombinedOutput(); err != nil {
-			return 0, fmt.Errorf("building %s: %w\n%s", name, err, out)
-		}
+	if err := errors.Join(
+		build("mrfs", nil, fmt.Sprint("-race=", race)),
+		buildRelease("release/mrfs"),
+		os.Symlink("release/mrfs", filepath.Join(binDir, "mrfs-release")),
+	); err != nil {
+		return 0, err
 	}
 	status = run()
 	// A server in the background has no stderr, so its races go to files.

@@ -13,12 +13,13 @@ import (
 )
 
 func TestConformanceThroughAMount(t *testing.T) {
+	t.Parallel()
 	testenv.NeedFUSE(t)
 	for _, c := range conformance.Cases(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
 			c.Check(t, func(key string) ([]conformance.Split, error) {
-				return newSandbox(t).mountedSplits(conformance.DataDir(), append(c.Flags(), "--key="+key, "-i", c.Paths)...)
+				return newSandbox(t).withRelease().mountedSplits(conformance.DataDir(), append(c.Flags(), "--key="+key, "-i", c.Paths)...)
 			})
 		})
 	}
@@ -46,9 +47,10 @@ func (s *sandbox) mountedSplits(dir string, job ...string) ([]conformance.Split,
 
 // Each tool gets a mount of its own, so that it is the first to open the split.
 func TestToolsSeeOrdinaryFiles(t *testing.T) {
+	t.Parallel()
 	testenv.NeedTools(t, "python3", "rsync")
 	eachUser(t, func(_ *testing.T, s *sandbox) {
-		s.sh(`
+		s.withRelease().sh(`
 			seq -f 'line %g of the text' 30000 | head -c -1 > text
 			gzip < text > text.gz
 			sed 's/$/\r/' text > crlf
@@ -76,6 +78,7 @@ func TestToolsSeeOrdinaryFiles(t *testing.T) {
 }
 
 func TestMeta(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(t *testing.T, s *sandbox) {
 		s.write("a\tb", "one\ntwo\nthree\n")
 		s.sh(`gzip < /etc/passwd | head -c 100 > cut.gz; mrfs mount mnt -i a='a*' -i 'bad=a*,cut.gz' --split-size 8 --set a.suffix=.txt`)
@@ -94,6 +97,7 @@ func TestMeta(t *testing.T) {
 }
 
 func TestEstimatedSizes(t *testing.T) {
+	t.Parallel()
 	s := newMountSandbox(t)
 	s.sh(`seq 1000 | gzip > a.gz; truncate -s 65M padding.gz`)
 	s.wantError(`mrfs mount mnt a.gz padding.gz`, 0, "estimate", "--exact-sizes")
@@ -105,6 +109,7 @@ func TestEstimatedSizes(t *testing.T) {
 const endlessGzip = `head -c 10M < <(yes) | gzip > one.gz; cat $(printf 'one.gz %.0s' {1..7000}) > long.gz; `
 
 func TestAWaitingCallCanBeInterrupted(t *testing.T) {
+	t.Parallel()
 	newMountSandbox(t).want(endlessGzip+`
 		mrfs-release mount mnt long.gz -o out --cache-size 1M 2> /dev/null
 		for call in 'cat in/main/split-00000' 'ls records/main/split-00000' 'cat records/main/split-00000/30000000000' 'cat meta/main/split-00000.json'; do
@@ -115,6 +120,7 @@ func TestAWaitingCallCanBeInterrupted(t *testing.T) {
 }
 
 func TestAChangedSourceIsAnError(t *testing.T) {
+	t.Parallel()
 	for change, cause := range map[string]string{
 		`truncate -s 100 log`:        "shortened",
 		`rm log`:                     "removed",
@@ -136,6 +142,7 @@ func TestAChangedSourceIsAnError(t *testing.T) {
 }
 
 func TestASourceCutMidReadGivesNoNULs(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.want(`
 			seq 2000000 > log
@@ -147,6 +154,7 @@ func TestASourceCutMidReadGivesNoNULs(t *testing.T) {
 }
 
 func TestAGrowingLogIsReadToItsPlannedLength(t *testing.T) {
+	t.Parallel()
 	newMountSandbox(t).want(`
 		printf 'one\ntwo\nthr' > log
 		mrfs mount mnt log -o out --split-size 5

@@ -1,15 +1,18 @@
 package e2e
 
 import (
+	"strconv"
 	"strings"
-	"syscall"
 	"testing"
+
+	"mrfs/internal/testenv"
 )
 
 // threeOutputs are one of each kind: written in place, encoded, and routed.
 const threeOutputs = ` -o plain=plain -o packed=packed -o routed=routed --set packed.compress=gzip --set routed.route='{key}/{file}' `
 
 func TestTwoHundredWritersAtOnce(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.want(`
 			mrfs mount mnt`+threeOutputs+`; mkfifo gate; exec 3<> gate
@@ -27,6 +30,7 @@ func TestTwoHundredWritersAtOnce(t *testing.T) {
 }
 
 func TestAWriteSoakLeaksNoDescriptors(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.write("soak.py", `import glob, os, sys
 for i in range(int(sys.argv[1])):
@@ -50,9 +54,12 @@ for i in range(int(sys.argv[1])):
 
 // peakMiB runs a script that may fail, and gives the memory of its largest process.
 func (s *sandbox) peakMiB(script string) (peak int64, output string) {
-	cmd := s.command(script)
-	out, _ := cmd.CombinedOutput()
-	return cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10, string(out)
+	testenv.NeedTools(s.t, "/usr/bin/time")
+	// Our own child would start with this process's peak.
+	r := s.try(`/usr/bin/time -q -f %M -o "$TMPDIR/peak" bash -c "$1" 2>&1`, script)
+	kib, err := strconv.ParseInt(strings.TrimSpace(s.sh(`cat "$TMPDIR/peak"`)), 10, 64)
+	must(s.t, err)
+	return kib >> 10, r.stdout
 }
 
 func TestAHundredThousandKeys(t *testing.T) {
@@ -77,6 +84,7 @@ func TestTooManyKeysAreRefusedBeforeAnyBecomesAFile(t *testing.T) {
 }
 
 func TestARunOnAFullDiskKeepsTheEarlierResult(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	s := newSandbox(t)
 	s.sh(`mkdir small; mount -t tmpfs -o size=1m none small; seq 300000 > in; echo old > old; mrfs run -q old -o small/out; mrfs run -q old -o out`)
@@ -95,6 +103,7 @@ func TestARunOnAFullDiskKeepsTheEarlierResult(t *testing.T) {
 }
 
 func TestACommitWithNoRoomKeepsTheEarlierResult(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	s := newMountSandbox(t)
 	s.sh(`mkdir small; mount -t tmpfs -o size=256k none small; echo old > old; mrfs run -q old -o small/out`)
@@ -103,6 +112,7 @@ func TestACommitWithNoRoomKeepsTheEarlierResult(t *testing.T) {
 }
 
 func TestAMountEndsUnderItsWriters(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		const busy = waiting + `mrfs mount mnt` + threeOutputs + `
 			for o in mnt/out/*; do { exec 3>> $o/log; while printf 'k\tv\n' >&3; do echo 1 > $o/$RANDOM; done; } 2> /dev/null & done
@@ -114,6 +124,7 @@ func TestAMountEndsUnderItsWriters(t *testing.T) {
 }
 
 func TestKeysAndNamesStayText(t *testing.T) {
+	t.Parallel()
 	s := newMountSandbox(t)
 	const name = "$(touch ran);`touch ran` '\"\n-x"
 	s.write("in/"+name, "../up\t1\n$(touch ran)\t2\n_SUCCESS\t3\n"+s.path("absolute")+"\t4\n")
@@ -128,6 +139,7 @@ func TestKeysAndNamesStayText(t *testing.T) {
 }
 
 func TestOtherUsersCannotReachAJobsWork(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	s := newMountSandbox(t)
 	other := s.asNobody()

@@ -12,6 +12,7 @@ import (
 const show = `show() { (cd "$1"; find . -type f ! -name _SUCCESS ! -name '.m*' | sort | while read -r f; do echo "${f%.gz}: $(zcat -f "$f" | tr '\n\0' '|@')"; done); }; `
 
 func TestAnOutputIsAnOrdinaryDirectory(t *testing.T) {
+	t.Parallel()
 	const work = `
 		{ echo a; /bin/echo b; echo c; } > group
 		seq 5 | tee t1 t2 > /dev/null; sort -r -o t1 t1; sed -i s/3/x/ t2
@@ -32,6 +33,7 @@ func TestAnOutputIsAnOrdinaryDirectory(t *testing.T) {
 }
 
 func TestAppendersNeverTearLines(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.write("turns.py", "import os\na, b = (os.open('mnt/out/main/turns', os.O_WRONLY | os.O_APPEND | os.O_CREAT) for _ in 'ab')\n"+
 			"for fd, text in (a, b'aa'), (b, b'bb'), (a, b'a\\n'), (b, b'b\\n'), (a, b'end'): os.write(fd, text)\n")
@@ -49,6 +51,7 @@ func TestAppendersNeverTearLines(t *testing.T) {
 }
 
 func TestWhenFilesShow(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.want(show+`
 			mrfs mount mnt -o a=a -o b=b --set b.route='{key}/{file}'
@@ -68,6 +71,7 @@ func TestWhenFilesShow(t *testing.T) {
 }
 
 func TestEncodingAndRoutingInAMount(t *testing.T) {
+	t.Parallel()
 	s := newMountSandbox(t)
 	s.write("excel.CSV", "\ufeffn;City\r\n1,5;a\r\n\r\n\"2\r\n\";b\r\n3;a")
 	for job, want := range map[string]string{
@@ -106,6 +110,7 @@ func TestAnOpenWriterHoldsUpTheCommit(t *testing.T) {
 }
 
 func TestAFullDiskLeavesNoSuccess(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		root := *s
@@ -124,6 +129,7 @@ func TestAFullDiskLeavesNoSuccess(t *testing.T) {
 }
 
 func TestSpoolsKeepToTheirBound(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.want(`
 			mrfs mount mnt -o out --compress zstd --cache-size 300K; cd mnt/out/main
@@ -137,6 +143,7 @@ func TestSpoolsKeepToTheirBound(t *testing.T) {
 }
 
 func TestManyKeysNeedFewDescriptors(t *testing.T) {
+	t.Parallel()
 	newMountSandbox(t).want(`
 		ulimit -n 64
 		mrfs exec -o out --route '{key}.txt' -- sh -c 'for f in b a; do seq 2000 | sed "s/$/\t$f/" > "$MRFS"/out/main/$f; done'
@@ -145,6 +152,7 @@ func TestManyKeysNeedFewDescriptors(t *testing.T) {
 
 // The same random script runs in out/ and in a plain directory, which is the model.
 func TestRandomOperationsOnAnOutput(t *testing.T) {
+	t.Parallel()
 	for seed, options := range []string{"", "--atomic", "--compress gzip", "--route {key}/{file}", "--route {key} --compress gzip --atomic"} {
 		t.Run(options, func(t *testing.T) {
 			eachUser(t, func(_ *testing.T, s *sandbox) {
@@ -170,6 +178,7 @@ var randomCalls string
 
 // Under the writeback cache, handles that append and handles that do not take different ways to one file.
 func TestRandomCallsOnOpenFiles(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.write("calls.py", randomCalls)
 		s.sh(`

@@ -8,6 +8,7 @@ import (
 )
 
 func TestThePackageRunsTheDemosJob(t *testing.T) {
+	t.Parallel()
 	testenv.NeedTools(t, "dpkg-deb")
 	s := newMountSandbox(t)
 	s.sh(`"$1"/scripts/package.sh dist "$2"; cp -r "$1"/testdata/logs .`, testenv.RepoPath(), runtime.GOARCH)
@@ -27,6 +28,7 @@ func TestThePackageRunsTheDemosJob(t *testing.T) {
 }
 
 func TestEveryCommandHasExamples(t *testing.T) {
+	t.Parallel()
 	newSandbox(t).want(`
 		for command in $(mrfs __complete '' 2> /dev/null | cut -sf1 | grep -vx -e help -e completion); do
 			mrfs "$command" --help | sed -n '/^Examples:/,$p' | grep -c "mrfs $command" > /dev/null || echo "$command"

@@ -18,6 +18,7 @@ import (
 // The reader takes a first byte, changes the source, and reads on. What it gets
 // must be the start of the true bytes, and all of them unless it gets an error.
 func TestASourceThatChangesMidRead(t *testing.T) {
+	t.Parallel()
 	sources := map[string]string{"plain": "log", "decoded": "log --newline any"}
 	changes := map[string]string{
 		"shortened": `truncate -s 5000001 log`,
@@ -104,6 +105,7 @@ func (s *sandbox) readAtOnce(readers, reads int, seed uint64, inputs []string, w
 }
 
 func TestTwoHundredReadersAtOnce(t *testing.T) {
+	t.Parallel()
 	s := newMountSandbox(t)
 	want, inputs := mixedInputs(s, "--cache-size 1M")
 	s.readAtOnce(200, 2, 1, inputs, want)
@@ -111,6 +113,7 @@ func TestTwoHundredReadersAtOnce(t *testing.T) {
 }
 
 func TestAFullTmpOnlySlowsDecodedSplits(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	s := newMountSandbox(t)
 	for _, fill := range []string{":", "head -c 300K /dev/zero > full/filler"} {
@@ -122,6 +125,7 @@ func TestAFullTmpOnlySlowsDecodedSplits(t *testing.T) {
 }
 
 func TestTheCacheHasNoNameAndIsPrivate(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	s := newMountSandbox(t)
 	s.sh(`echo secret | gzip > a.gz; echo open > open; chmod 600 a.gz; mrfs mount mnt a.gz open --allow-other; cat mnt/in/main/* mnt/records/main/*/1 mnt/meta/main/*`)
@@ -135,6 +139,7 @@ func TestTheCacheHasNoNameAndIsPrivate(t *testing.T) {
 }
 
 func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
+	t.Parallel()
 	testenv.NeedTools(t, "prlimit")
 	s := newMountSandbox(t)
 	s.sh(`head -c 2M /dev/zero | gzip > one.gz; cat $(printf 'one.gz %.0s' {1..1000}) > bomb.gz

@@ -15,6 +15,7 @@ import (
 const showRecords = `for r in mnt/records/main/*/*; do cat "$r.key"; printf =; cat "$r"; printf '|'; done | sed "s|$PWD/||g"`
 
 func TestRecordsHoldExactBytes(t *testing.T) {
+	t.Parallel()
 	s := newMountSandbox(t)
 	s.sh(`
 		printf '\xef\xbb\xbfa\r\n\r\nb\tc' > text; gzip -k text; : > empty
@@ -46,6 +47,7 @@ func TestRecordsHoldExactBytes(t *testing.T) {
 }
 
 func TestRecordsOfAnRCFile(t *testing.T) {
+	t.Parallel()
 	s := newMountSandbox(t)
 	s.sh(`mrfs mount mnt "$1" --split-size 3K -z`, testenv.RepoPath("testdata", "rcfile", "old-gzip.rc"))
 	names, err := filepath.Glob(s.path("mnt/records/main/*/*"))
@@ -63,6 +65,7 @@ func TestRecordsOfAnRCFile(t *testing.T) {
 }
 
 func TestRecordNames(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.sh(`printf 'a\nbb\n' > two; : > empty; printf 'a\n"b' > bad.csv; mrfs mount mnt two empty -i bad=bad.csv -o out`)
 		s.want(`cd mnt/records/main; ls -A *; cd split-00000; cat 2 000000002 2.key 000000002.key; stat -c ' %s %a' 2`,
@@ -83,6 +86,7 @@ func (s *sandbox) serverMiB(field string) int {
 }
 
 func TestAMillionRecordsTakeLittleMemory(t *testing.T) {
+	t.Parallel()
 	s := newMountSandbox(t)
 	s.sh(`seq 1000000 > n; mrfs-release mount mnt n`)
 	dir, err := os.Open(s.path("mnt/records/main/split-00000"))

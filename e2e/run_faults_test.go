@@ -13,6 +13,7 @@ gone() { for pid in $(cat "$1"); do ! grep -qs ') [^Z]' /proc/$pid/stat || retur
 `
 
 func TestRunFailures(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.sh(`seq 100000 > n; gzip < n | head -c -100 > cut.gz`)
 	r := s.try(`mrfs run n -o out --split-size 300K -j 1 --map '[ $MRFS_TASK = m-00000 ] || { seq 100 >&2; exit 3; } | cat'`)
@@ -34,6 +35,7 @@ func TestRunFailures(t *testing.T) {
 }
 
 func TestRunKeepsOnlyTheAttemptThatFinished(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", "x\n")
 	s.want(`mrfs run in -o out -o side=side --retries 2 --timeout 3s --map '
@@ -46,6 +48,7 @@ func TestRunKeepsOnlyTheAttemptThatFinished(t *testing.T) {
 }
 
 func TestRunStopsAndResumes(t *testing.T) {
+	t.Parallel()
 	for signal, status := range map[string]string{"INT": "1", "TERM": "1", "KILL": "137"} {
 		t.Run(signal, func(t *testing.T) {
 			s := newSandbox(t)
@@ -65,6 +68,7 @@ func TestRunStopsAndResumes(t *testing.T) {
 }
 
 func TestRunResumesOnlyTheSameInput(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	const job = `mrfs run -q logs -o out -j 1 --map 'cat; [ $MRFS_TASK = m-00000 -o -e fixed ]' `
 	s.sh(`mkdir logs; echo a > logs/a; echo b > logs/b; ! ` + job + `; touch fixed`)

@@ -21,6 +21,7 @@ func words(lines int) string {
 }
 
 func TestRunToStdout(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.sh(`seq 1000 > n; printf 'b\t2\na\t1\nb\t-5\na\t1' > kv; printf 'id,v\n2,x\n1,y\n3,z\n' > t.csv; mkdir none`)
 	// The first task finishes last.
@@ -42,6 +43,7 @@ func TestRunToStdout(t *testing.T) {
 }
 
 func TestRunGivesTheSameRecordsHoweverItIsCut(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("text", words(30_000))
 	s.sh(`tr ' ' '\n' < text | sort | uniq -c | awk '{print $2 "\t" $1}' > counts
@@ -56,6 +58,7 @@ func TestRunGivesTheSameRecordsHoweverItIsCut(t *testing.T) {
 }
 
 func TestRunNeverTearsRecords(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("t.csv", "b,\"1\n2\"\na,3\n")
 	s.write("r.fastq", "@b\nAC\n+\nII\n@a\nGT\n+\nII\n")
@@ -69,6 +72,7 @@ func TestRunNeverTearsRecords(t *testing.T) {
 }
 
 func TestRunOutputs(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.sh(`printf '1\n2\n3\n' > n`)
 	r := s.try(`mrfs run n --lines 1 -o out -o odd=odd -o unused=unused --map 'read n
@@ -91,6 +95,7 @@ func TestRunOutputs(t *testing.T) {
 }
 
 func TestRunEnvironment(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.sh(`printf 'a\nb\n' > in; mkdir lib; printf '#!/bin/sh\ncat in' > lib/tool; chmod +x lib/tool`)
 	s.want(`mrfs run -i logs=in --split-size 2 --map 'echo $MRFS_TASK $MRFS_ATTEMPT $MRFS_INPUT $MRFS_FILE $map_input_file \
@@ -101,6 +106,7 @@ func TestRunEnvironment(t *testing.T) {
 }
 
 func TestRunWrongCalls(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", "a\n")
 	for call, word := range map[string]string{
@@ -108,6 +114,7 @@ func TestRunWrongCalls(t *testing.T) {
 		`--engine-arg=-pdebug`:      "--engine",
 		`--resume`:                  "-o DIR",
 		`--combiner uniq`:           "--reduce",
+		`--map :count`:              "--reduce",
 		`--reduce :average`:         ":average",
 		`--file a/same --file same`: "same",
 	} {
@@ -117,6 +124,7 @@ func TestRunWrongCalls(t *testing.T) {
 }
 
 func TestRunRefusesOneHeaderForFilesThatDiffer(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("a.csv", "id,city\n1,Oslo\n")
 	s.write("b.csv", "city,id\nRome,2\n")
@@ -135,6 +143,7 @@ func TestRunRefusesOneHeaderForFilesThatDiffer(t *testing.T) {
 }
 
 func TestRunReplacesAnUnroutedOutputBesideARoutedOne(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", "a\t1\n")
 	const job = `mrfs run -q in -o out -o keys=out --set keys.route={key}/{file} --if-exists replace `

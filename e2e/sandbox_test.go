@@ -18,7 +18,7 @@ import (
 
 const (
 	nobody        = 65534
-	scriptTimeout = 3 * time.Minute
+	scriptTimeout = 5 * time.Minute
 )
 
 // A sandbox is an empty directory in which one user runs shell scripts, with
@@ -93,6 +93,12 @@ func (s *sandbox) asNobody() *sandbox {
 	other.user = &syscall.Credential{Uid: nobody, Gid: nobody}
 	other.env = append([]string{}, append(s.env, "HOME="+s.dir)...)
 	return &other
+}
+
+// withRelease makes mrfs the release build, for a test that starts it hundreds of times.
+func (s *sandbox) withRelease() *sandbox {
+	s.env = append(s.env, "PATH="+filepath.Join(binDir, "release")+":"+binDir+":"+os.Getenv("PATH"))
+	return s
 }
 
 func must(t *testing.T, err error) {

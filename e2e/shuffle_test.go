@@ -3,6 +3,7 @@ package e2e
 import "testing"
 
 func TestShuffleInAMount(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.want(`
 			seq 30000 | awk '{ print "k" $1 % 97 "\t" $1 }' > pairs
@@ -18,6 +19,7 @@ func TestShuffleInAMount(t *testing.T) {
 }
 
 func TestOpeningAReduceFileWaitsAndThenSeals(t *testing.T) {
+	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.want(`
 			mrfs mount mnt -o out --reducers 1 --sort 1,2n
@@ -34,6 +36,7 @@ func TestOpeningAReduceFileWaitsAndThenSeals(t *testing.T) {
 }
 
 func TestAMountsShuffleFlags(t *testing.T) {
+	t.Parallel()
 	s := newMountSandbox(t)
 	s.write("job", `printf 'a\t1\nb\tx\na\t2\n' | grep "$1" > "$MRFS"/shuffle/map/f; cat "$MRFS"/shuffle/reduce/* 2> /dev/null`)
 	s.want(`mrfs exec --reducers 2 --reduce :sum -- sh job a`, "a\t3\n")

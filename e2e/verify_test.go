@@ -8,6 +8,7 @@ import (
 )
 
 func TestVerify(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.sh(`seq 30000 > n; gzip -k n; head -c -9 n.gz > cut.gz; mrfs run -q n -o seq --out-format sequence`)
 	s.want(`mrfs verify n n.gz -i seq=seq --split-size 100K --set seq.filter=percent:7`,
@@ -18,6 +19,7 @@ func TestVerify(t *testing.T) {
 }
 
 func TestLongReadsShowProgressOnATerminal(t *testing.T) {
+	t.Parallel()
 	testenv.NeedTools(t, "script")
 	s := newSandbox(t)
 	s.sh(endlessGzip)
@@ -33,6 +35,7 @@ func TestLongReadsShowProgressOnATerminal(t *testing.T) {
 }
 
 func TestMetaHoldsEachSplitsExactObject(t *testing.T) {
+	t.Parallel()
 	newMountSandbox(t).want(`
 		printf 'h\n"a\nb"\nc\n' > a.csv; gzip -k a.csv; : > empty.csv
 		job=(-i plain=a.csv,empty.csv -i 'packed=a*' --split-size 4 --set packed.combine=true --header repeat --suffix .csv)

@@ -40,7 +40,7 @@ mkdir -p "$dir/$MIB/bin"
 chmod 755 "$dir"
 cd "$dir/$MIB"
 trap clean_up EXIT
-go -C "$repo" build -o "$PWD/bin/mrfs" ./cmd/mrfs
+CGO_ENABLED=0 go -C "$repo" build -trimpath -o "$PWD/bin/mrfs" ./cmd/mrfs
 # The fastest awk leaves mrfs the least room to hide in.
 ln -sf "$(command -v mawk)" bin/awk
 export PATH=$PWD/bin:$PATH

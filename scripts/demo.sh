@@ -12,7 +12,7 @@ cleanup() {
   rm -rf "$work"
 }
 trap cleanup EXIT
-(cd "$repo" && go build -o "$work/bin/" ./cmd/mrfs)
+(cd "$repo" && CGO_ENABLED=0 go build -trimpath -o "$work/bin/" ./cmd/mrfs)
 PATH=$work/bin:$PATH
 cp -r "$repo/testdata/logs" "$work"
 cd "$work"

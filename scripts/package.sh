@@ -13,7 +13,7 @@ trap 'rm -rf "$work"' EXIT
 export CGO_ENABLED=0
 
 # What every architecture shares is written by a binary for this machine.
-go build -o "$work/mrfs" ./cmd/mrfs
+go build -trimpath -o "$work/mrfs" ./cmd/mrfs
 read -r _ version _ < <("$work/mrfs" version)
 share=$work/share
 mkdir -p "$dist" "$share"/{doc/mrfs,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d}

@@ -7,15 +7,20 @@ cd "$(dirname "$0")/.."
 source scripts/lib.sh
 
 need fusermount3:fuse3 shellcheck:shellcheck gcc:build-essential /usr/bin/python3:python3 rsync:rsync tmux:tmux \
-  gawk:gawk bzip2:bzip2 zstd:zstd lz4:lz4 ps:procps javac:default-jdk-headless mvn:maven \
+  gawk:gawk bzip2:bzip2 zstd:zstd lz4:lz4 ps:procps /usr/bin/time:time javac:default-jdk-headless mvn:maven \
   slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
 # Where there is no udev to do it, let the tests' ordinary user mount too.
 if [[ $EUID == 0 && ${CI:-} == true ]]; then chmod 666 /dev/fuse; fi
 
 echo "Linting"
-go vet ./...
-linter=$(go -C tools tool -n golangci-lint)
-"$linter" run
+(
+  # As for a release, so that the linters and the tests' own builds share one cache.
+  GOFLAGS="$(go env GOFLAGS) -trimpath"
+  export CGO_ENABLED=0 GOFLAGS
+  go vet ./...
+  linter=$(go -C tools tool -n golangci-lint)
+  "$linter" run
+)
 find .ci/run scripts -type f \( -name '*.sh' -o -name run \) -exec shellcheck -x {} +
 
 # Ports of their own keep these clusters apart from any that you have started.
@@ -35,5 +40,5 @@ start() {
 start hadoop --yarn
 start slurm
 
-# One package at a time, since some tests kill the clusters' daemons.
-go test -race -p 1 -count 1 -timeout 14m "${@:-./...}"
+# Many tests mostly wait, so more of them run at once than there are cores.
+GORACE=atexit_sleep_ms=0 go test -race -parallel $(($(nproc) * 3)) -count 1 -timeout 30m "${@:-./...}"

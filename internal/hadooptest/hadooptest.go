@@ -1,5 +1,4 @@
-// Package hadooptest gives tests the cluster of scripts/hadoop.sh. Tests that kill
-// its daemons must have it to themselves, so test packages with go test -p 1.
+// Package hadooptest gives tests the cluster of scripts/hadoop.sh.
 package hadooptest
 
 import (
@@ -10,7 +9,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"mrfs/internal/testenv"
 )
@@ -21,7 +23,20 @@ func Need(t testing.TB) {
 	if os.Getenv("MRFS_HADOOP_PORT") == "" || os.Getenv("HADOOP_HOME") == "" {
 		testenv.Missing(t, `no Hadoop cluster; run eval "$(scripts/hadoop.sh start)"`)
 	}
+	if err := takeTurn(); err != nil {
+		t.Fatal(err)
+	}
 }
+
+// takeTurn keeps other packages' tests off the cluster until this process ends,
+// since some kill its daemons.
+var takeTurn = sync.OnceValue(func() error {
+	fd, err := unix.Open(filepath.Join(os.Getenv("HADOOP_HOME"), "tests.lock"), unix.O_CREAT|unix.O_CLOEXEC, 0o644)
+	if err != nil {
+		return err
+	}
+	return unix.Flock(fd, unix.LOCK_EX)
+})
 
 // Slow skips a test unless MRFS_SLOW_TESTS is set.
 func Slow(t testing.TB) {
