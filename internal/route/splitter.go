@@ -72,7 +72,9 @@ func (d *Dialect) row(record []byte) []byte {
 }
 
 func (d *Dialect) isHeader(record []byte, first bool) bool {
-	if first && d.OwnHeader != "" && string(bytes.TrimPrefix(d.row(record), bom)) == d.OwnHeader {
+	// No writer passes on a header that the input has dropped.
+	unseen := d.OwnHeader == d.InputHeader && !d.Repeated
+	if first && d.OwnHeader != "" && !unseen && string(bytes.TrimPrefix(d.row(record), bom)) == d.OwnHeader {
 		return true
 	}
 	return d.Repeated && d.InputHeader != "" && string(d.row(record)) == d.InputHeader

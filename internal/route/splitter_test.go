@@ -69,6 +69,7 @@ func TestWithoutHeaders(t *testing.T) {
 		text, want string
 	}{
 		{Dialect{End: '\n', OwnHeader: "h"}, "\ufeffh\r\n1\nh\n2", "1\nh\n2\n"},
+		{Dialect{End: '\n', OwnHeader: "h", InputHeader: "h"}, "h\n1\n", "h\n1\n"},
 		{Dialect{End: 0, InputHeader: "h", Repeated: true}, "h\x001\nh\x00h\x00", "1\nh\x00"},
 		{Dialect{End: '\n', InputHeader: "\"a\nb\",c", Repeated: true}, "\"a\nb\",c\n1,2\n\"a\nb\",c\n", "1,2\n"},
 	} {

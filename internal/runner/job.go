@@ -67,6 +67,8 @@ func (j Job) Validate() error {
 	}
 	for _, in := range j.Plan.Inputs {
 		switch {
+		case shuffle.Options{Reduce: j.Mappers[in.Name]}.Builtin():
+			return fmt.Errorf("%s is a reducer; give it to --reduce", j.Mappers[in.Name])
 		case !j.shuffles() || j.Mappers[in.Name] != "":
 		case in.Reader.RecordEnd() == "":
 			return fmt.Errorf("input %s: records of the format %s have no end to shuffle them by; add a --map that writes lines", in.Name, in.Reader.Format)
