@@ -65,6 +65,8 @@ func (s *sandbox) peakMiB(script string) (peak int64, output string) {
 func TestAHundredThousandKeys(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
+	// On a disk, syncing these files would stall every other test.
+	s.sh(`mkdir out; ((EUID)) || mount -t tmpfs none out`)
 	s.sh(`for v in a b; do seq -f "%g	$v" 100000; done > in`)
 	peak, out := s.peakMiB(`ulimit -n 256; mrfs-release run -q in -o out --route '{key}'`)
 	if peak > 250 || out != "" {

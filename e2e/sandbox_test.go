@@ -18,7 +18,7 @@ import (
 
 const (
 	nobody        = 65534
-	scriptTimeout = 5 * time.Minute
+	scriptTimeout = 10 * time.Minute
 )
 
 // A sandbox is an empty directory in which one user runs shell scripts, with

@@ -41,4 +41,4 @@ start hadoop --yarn
 start slurm
 
 # Many tests mostly wait, so more of them run at once than there are cores.
-GORACE=atexit_sleep_ms=0 go test -race -parallel $(($(nproc) * 3)) -count 1 -timeout 30m "${@:-./...}"
+GORACE=atexit_sleep_ms=0 go test -race -parallel $(($(nproc) * 2)) -count 1 -timeout 30m "${@:-./...}"
