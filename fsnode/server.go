@@ -54,12 +54,12 @@ type Server struct {
 	done chan struct{}
 }
 
-// The largest request that, with its header, fits a splice pipe; and the
-// largest that divides the read-ahead that root can set.
+// The largest request that, with its header, fits a splice pipe; and, for
+// root, one that matches the read-ahead. A larger read-ahead is no faster.
 const (
 	maxRequest     = 1008 << 10
 	maxRequestRoot = 512 << 10
-	readAheadKiB   = 1024
+	readAheadKiB   = maxRequestRoot >> 10
 )
 
 // Mount returns once dir is served. Root needs no fusermount.
