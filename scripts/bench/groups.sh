@@ -60,7 +60,10 @@ group_run() {
 }
 
 start_hadoop() {
-  eval "$("${repo:?}/scripts/hadoop.sh" start)"
+  local exports
+  # The jars go beside the data, where the ordinary user can read them too.
+  exports=$(XDG_CACHE_HOME=$PWD/cache "${repo:?}/scripts/hadoop.sh" start)
+  eval "$exports"
 }
 
 group_count() {
