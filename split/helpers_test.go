@@ -2,21 +2,17 @@ package split_test
 
 import (
 	"bytes"
-	"flag"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"mrfs/internal/codec"
+	"mrfs/internal/testenv"
 	"mrfs/split"
 	"mrfs/store"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // unless the command line gives another
-	_ = flag.Set("rapid.nofailfile", "true")
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testenv.RunSeeded(m) }
 
 type fataler interface{ Fatalf(string, ...any) }
 

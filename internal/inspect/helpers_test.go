@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,15 +9,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"mrfs/internal/job"
+	"mrfs/internal/testenv"
 	"mrfs/split"
 	"mrfs/store"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // unless the command line gives another
-	_ = flag.Set("rapid.nofailfile", "true")
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testenv.RunSeeded(m) }
 
 // failer is what *testing.T and *rapid.T share.
 type failer interface {

@@ -2,12 +2,20 @@
 package testenv
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
 )
+
+// RunSeeded is the TestMain of a package whose property tests use rapid.
+func RunSeeded(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // unless the command line gives another
+	_ = flag.Set("rapid.nofailfile", "true")
+	os.Exit(m.Run())
+}
 
 // Missing skips the test, or fails it under CI=true.
 func Missing(t testing.TB, why string) {
