@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"mrfs/internal/codec"
+	"mrfs/internal/ctxio"
 	"mrfs/internal/route"
 	"mrfs/internal/seqfile"
 	"mrfs/store"
@@ -197,19 +198,9 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
-// until is w, but fails once ctx has ended.
-func until(ctx context.Context, w io.Writer) io.Writer {
-	return writerFunc(func(p []byte) (int, error) {
-		if err := context.Cause(ctx); err != nil {
-			return 0, err
-		}
-		return w.Write(p)
-	})
-}
-
 // pour copies a local file's first size bytes to w, and closes w.
 func pour(ctx context.Context, w io.WriteCloser, file *os.File, size int64) error {
-	n, err := io.CopyBuffer(until(ctx, w), io.NewSectionReader(file, 0, size), make([]byte, min(size+1, 256<<10)))
+	n, err := io.CopyBuffer(ctxio.Writer(ctx, w), io.NewSectionReader(file, 0, size), make([]byte, min(size+1, 256<<10)))
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"mrfs/internal/ctxio"
 	"mrfs/internal/route"
 	"mrfs/internal/spool"
 	"mrfs/store"
@@ -52,7 +53,7 @@ func (s *stage) unpack(ctx context.Context, f *format, packs []route.Pack) ([]*p
 	var mu sync.Mutex
 	var pieces []*piece
 	err := route.Unpack(packs, s.tmp, storeCalls, func(path string, records route.Content) error {
-		p, err := s.put(f, path, func(w io.Writer) error { return records.CopyTo(until(ctx, w)) })
+		p, err := s.put(f, path, func(w io.Writer) error { return records.CopyTo(ctxio.Writer(ctx, w)) })
 		mu.Lock()
 		defer mu.Unlock()
 		pieces = append(pieces, p)

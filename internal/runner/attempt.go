@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"mrfs/internal/ctxio"
 	"mrfs/internal/shell"
 	"mrfs/internal/shuffle"
 	"mrfs/internal/streaming/protocol"
@@ -113,7 +114,7 @@ func (a *attempt) mapTo(ctx context.Context, out io.Writer) error {
 			a.result.Header = header.Text
 		}
 	}
-	return a.opener.Write(interruptible{ctx, out}, s)
+	return a.opener.Write(ctxio.Writer(ctx, out), s)
 }
 
 // feedSplit splices what is stored as the mapper must see it, and renders the rest.
@@ -177,7 +178,7 @@ func (a *attempt) shuffleWhole(ctx context.Context, sorter *shuffle.Mapper) erro
 		return err
 	}
 	defer stream.Close()
-	if _, err := stream.WriteTo(interruptible{ctx, sorter}); err != nil {
+	if _, err := stream.WriteTo(ctxio.Writer(ctx, sorter)); err != nil {
 		return err
 	}
 	switch {
@@ -234,17 +235,4 @@ func (a *attempt) command(ctx context.Context, script string, feed func(*shell.S
 	stderr := &stderrWriter{log: a.log}
 	err = shell.Command{Script: script, Dir: a.workDir, Env: env, Feed: feed, Stdout: stdout, Stderr: stderr}.Run(ctx)
 	return cmp.Or(err, stderr.flush())
-}
-
-// interruptible stops a copy that no command takes part in.
-type interruptible struct {
-	ctx context.Context
-	io.Writer
-}
-
-func (w interruptible) Write(data []byte) (int, error) {
-	if err := context.Cause(w.ctx); err != nil {
-		return 0, err
-	}
-	return w.Writer.Write(data)
 }

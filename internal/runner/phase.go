@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"mrfs/internal/ctxio"
 	"mrfs/internal/engine"
 	"mrfs/internal/progress"
 )
@@ -146,7 +147,7 @@ func (p *phase) printNext() error {
 	}
 	// Nothing can interrupt a write to a reader that has stalled.
 	copied := make(chan error, 1)
-	go func() { copied <- copyTo(interruptible{p.ctx, p.stdout}, p.store, file, int64(skip)) }()
+	go func() { copied <- copyTo(ctxio.Writer(p.ctx, p.stdout), p.store, file, int64(skip)) }()
 	select {
 	case <-p.ctx.Done():
 		return nil
