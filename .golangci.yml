@@ -29,9 +29,9 @@ linters:
         top:
           files: ["**/fsnode/**", "**/split/**", "**/reader/**", "**/outputs/**", "**/store/**", "!$test"]
           deny:
-            - { pkg: mrfs/internal/job, desc: the option table is on top }
-            - { pkg: mrfs/internal/runner, desc: the runner is on top }
-            - { pkg: mrfs/internal/engine, desc: engines are on top }
+            - { pkg: mrfs/internal/cli/job, desc: the option table is on top }
+            - { pkg: mrfs/internal/mapreduce/runner, desc: the runner is on top }
+            - { pkg: mrfs/internal/mapreduce/engine, desc: engines are on top }
         sides:
           files: ["**/split/**", "**/outputs/**", "!$test"]
           deny:
@@ -39,7 +39,7 @@ linters:
             - { pkg: mrfs/split, desc: inputs and outputs do not know each other }
             - { pkg: mrfs/outputs, desc: inputs and outputs do not know each other }
         bottom:
-          files: ["**/reader/**", "**/store/**", "**/internal/codec/**", "**/internal/container/**", "**/internal/seqfile/**", "**/internal/rcfile/**", "!$test"]
+          files: ["**/reader/**", "**/store/**", "**/internal/codec/**", "**/internal/format/container/**", "**/internal/format/seqfile/**", "**/internal/format/rcfile/**", "!$test"]
           deny:
             - { pkg: mrfs/fsnode, desc: imports never point back }
             - { pkg: mrfs/split, desc: imports never point back }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"mrfs/internal/hadooptest"
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/testenv"
 )
 
 // docsDir is how the docs show the directory that their commands run in.

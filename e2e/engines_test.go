@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"mrfs/internal/hadooptest"
+	"mrfs/internal/testing/hadooptest"
 	"mrfs/store"
 	"mrfs/store/hdfs"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 func withExamples(s *sandbox) *sandbox {

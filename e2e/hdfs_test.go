@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"mrfs/internal/hadooptest"
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/testenv"
 	"mrfs/split"
 )
 

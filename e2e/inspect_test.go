@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 // A terminal is a window in a tmux server of the test's own.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 // buildKillable makes mrfs-killable; see testdata/killable.go.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"mrfs/internal/conformance"
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/conformance"
+	"mrfs/internal/testing/testenv"
 )
 
 func TestConformanceThroughAMount(t *testing.T) {

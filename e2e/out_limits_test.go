@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 // threeOutputs are one of each kind: written in place, encoded, and routed.

@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"testing"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 func TestThePackageRunsTheDemosJob(t *testing.T) {

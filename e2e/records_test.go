@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 // showRecords prints key=value| for each record of the input main.

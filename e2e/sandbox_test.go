@@ -13,7 +13,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 const (

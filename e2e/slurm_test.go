@@ -5,7 +5,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 var slurm = cluster{

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"mrfs/internal/hadooptest"
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/testenv"
 )
 
 const (

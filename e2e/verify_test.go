@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"testing"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 func TestVerify(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"mrfs/internal/hadooptest"
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/testenv"
 )
 
 var yarn = cluster{

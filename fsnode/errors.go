@@ -6,7 +6,7 @@ import (
 	"sync"
 	"syscall"
 
-	"mrfs/internal/printable"
+	"mrfs/internal/cli/printable"
 )
 
 const maxErrorLines = 10_000

@@ -16,7 +16,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"mrfs/internal/printable"
+	"mrfs/internal/cli/printable"
 )
 
 func (t *tree) contentsOf(name string, data []byte) *contents {

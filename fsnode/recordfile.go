@@ -10,7 +10,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"mrfs/internal/records"
+	"mrfs/internal/mount/records"
 	"mrfs/split"
 )
 

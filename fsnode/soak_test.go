@@ -12,7 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"mrfs/fsnode"
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 	"mrfs/split"
 	"mrfs/store"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"mrfs/internal/chunkcache"
-	"mrfs/internal/records"
+	"mrfs/internal/mount/cache"
+	"mrfs/internal/mount/records"
 )
 
 // A tree is what all nodes of a mount share.
@@ -26,7 +26,7 @@ type tree struct {
 	// ctx ends with the mount, and with it all detached work.
 	ctx    context.Context
 	cancel func()
-	cache  *chunkcache.Cache
+	cache  *cache.Cache
 	errors errorLog
 
 	records     *records.Pool
@@ -43,7 +43,7 @@ func newTree(cfg Config, passthrough bool) *tree {
 		owner:       fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 		started:     time.Now(),
 		passthrough: passthrough,
-		cache:       chunkcache.New(cfg.Tmp, cfg.CacheSize),
+		cache:       cache.New(cfg.Tmp, cfg.CacheSize),
 		errors:      errorLog{echo: cfg.Log},
 	}
 	t.records = records.NewPool(cfg.Opener, t.cache)

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"mrfs/internal/spool"
+	"mrfs/internal/output/spool"
 	"mrfs/store"
 )
 

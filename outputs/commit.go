@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mrfs/internal/route"
+	"mrfs/internal/output/route"
 	"mrfs/store"
 )
 

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"mrfs/internal/spool"
+	"mrfs/internal/output/spool"
 )
 
 // This file is about spools: they take a file's bytes until it is closed, and are

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"mrfs/internal/route"
+	"mrfs/internal/output/route"
 	"mrfs/store"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"mrfs/internal/faultstore"
+	"mrfs/internal/testing/faultstore"
 	"mrfs/outputs"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"mrfs/internal/codec"
 	"mrfs/internal/ctxio"
-	"mrfs/internal/route"
-	"mrfs/internal/seqfile"
+	"mrfs/internal/format/seqfile"
+	"mrfs/internal/output/route"
 	"mrfs/store"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"mrfs/internal/spool"
+	"mrfs/internal/output/spool"
 )
 
 // A Handle is one opening of a file. It ends in Close.

@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
-	"mrfs/internal/spool"
+	"mrfs/internal/output/spool"
 	"mrfs/outputs"
 	"mrfs/store"
 )

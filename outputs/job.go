@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"mrfs/internal/spool"
+	"mrfs/internal/output/spool"
 	"mrfs/store"
 )
 

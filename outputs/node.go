@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"mrfs/internal/spool"
+	"mrfs/internal/output/spool"
 )
 
 const maxName = 255

@@ -16,8 +16,8 @@ import (
 	"strings"
 
 	"mrfs/internal/codec"
-	"mrfs/internal/route"
-	"mrfs/internal/seqfile"
+	"mrfs/internal/format/seqfile"
+	"mrfs/internal/output/route"
 )
 
 // An Output is a named directory that a job writes. The zero value of each

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"mrfs/internal/route"
+	"mrfs/internal/output/route"
 	"mrfs/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"mrfs/internal/spool"
+	"mrfs/internal/output/spool"
 	"mrfs/store"
 )
 

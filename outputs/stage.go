@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"mrfs/internal/ctxio"
-	"mrfs/internal/route"
-	"mrfs/internal/spool"
+	"mrfs/internal/output/route"
+	"mrfs/internal/output/spool"
 	"mrfs/store"
 )
 

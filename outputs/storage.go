@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"mrfs/internal/spool"
+	"mrfs/internal/output/spool"
 	"mrfs/store"
 
 	"github.com/cenkalti/backoff/v5"

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"mrfs/internal/spool"
+	"mrfs/internal/output/spool"
 )
 
 // A tree is the files that a job writes by name, as through a mount. One lock

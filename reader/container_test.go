@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"mrfs/internal/codec"
-	"mrfs/internal/seqfile"
-	"mrfs/internal/testenv"
+	"mrfs/internal/format/seqfile"
+	"mrfs/internal/testing/testenv"
 	"mrfs/reader"
 )
 

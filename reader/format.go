@@ -1,8 +1,8 @@
 package reader
 
 import (
-	"mrfs/internal/rcfile"
-	"mrfs/internal/seqfile"
+	"mrfs/internal/format/rcfile"
+	"mrfs/internal/format/seqfile"
 )
 
 // A format is one row of the table below; its code has a file of its own.

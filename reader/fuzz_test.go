@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 	"mrfs/reader"
 )
 

@@ -1,6 +1,6 @@
 package reader
 
-import "mrfs/internal/rcfile"
+import "mrfs/internal/format/rcfile"
 
 // rows gives an RCFile's rows, each with its cells joined by TAB.
 type rows struct {

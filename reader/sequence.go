@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	hadoop "mrfs/internal/container"
-	"mrfs/internal/seqfile"
+	hadoop "mrfs/internal/format/container"
+	"mrfs/internal/format/seqfile"
 )
 
 // sequence gives a SequenceFile's records. Key and Value are a field's content,

@@ -10,14 +10,10 @@ set -euo pipefail
 repo=$(readlink -f "$(dirname "$0")/..")
 # shellcheck source=scripts/lib.sh
 source "$repo/scripts/lib.sh"
-# shellcheck source=scripts/bench/data.sh
-source "$repo/scripts/bench/data.sh"
-# shellcheck source=scripts/bench/race.sh
-source "$repo/scripts/bench/race.sh"
-# shellcheck source=scripts/bench/groups.sh
-source "$repo/scripts/bench/groups.sh"
-# shellcheck source=scripts/bench/scale.sh
-source "$repo/scripts/bench/scale.sh"
+for part in "$repo"/scripts/bench/*.sh; do
+  # shellcheck source=/dev/null
+  source "$part"
+done
 
 (($# > 0)) || set -- mount write run count sort gzip bzip2 route csv hdfs scale
 for group; do

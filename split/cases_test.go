@@ -12,7 +12,7 @@ import (
 
 	"github.com/dsnet/compress/bzip2"
 
-	"mrfs/internal/conformance"
+	"mrfs/internal/testing/conformance"
 	"mrfs/reader"
 	"mrfs/split"
 	"mrfs/store"

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"testing"
 
-	"mrfs/internal/conformance"
+	"mrfs/internal/testing/conformance"
 	"mrfs/reader"
 	"mrfs/split"
 	"mrfs/store"

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"mrfs/internal/codec"
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 	"mrfs/split"
 	"mrfs/store"
 )

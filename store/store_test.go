@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"mrfs/internal/storetest"
+	"mrfs/internal/testing/storetest"
 	"mrfs/store"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mrfs/internal/job"
-	"mrfs/internal/mountctl"
+	"mrfs/internal/cli/job"
+	"mrfs/internal/mount/control"
 )
 
 func execCommand() *cobra.Command {
@@ -43,7 +43,7 @@ mrfs exits as CMD did.` + jobHelp,
 func execWithMount(j *job.Job, argv []string) error {
 	// An exec that is killed with its server leaves its mount.
 	const prefix = "mrfs-mount-"
-	mountctl.ClearDead(filepath.Join(mountctl.Resolver{}.Real(j.Tmp), prefix))
+	control.ClearDead(filepath.Join(control.Resolver{}.Real(j.Tmp), prefix))
 	dir, err := os.MkdirTemp(j.Tmp, prefix)
 	if err != nil {
 		return fmt.Errorf("%w; check --tmp", err)
@@ -56,13 +56,13 @@ func execWithMount(j *job.Job, argv []string) error {
 	defer lifeline.Close()
 
 	if err = runInMount(dir, argv); err == nil {
-		err = mountctl.CommitMount(dir, true)
+		err = control.CommitMount(dir, true)
 	} else if causes, _ := os.ReadFile(filepath.Join(dir, "meta", "errors")); len(causes) > 0 {
 		first, _, _ := strings.Cut(string(causes), "\n")
 		say(first)
 	}
-	if point, _ := mountctl.Find(dir); point != nil {
-		if abortErr := mountctl.AbortMount(dir); abortErr != nil {
+	if point, _ := control.Find(dir); point != nil {
+		if abortErr := control.AbortMount(dir); abortErr != nil {
 			say(abortErr.Error())
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"mrfs/internal/job"
+	"mrfs/internal/cli/job"
 )
 
 const helpWidth = 100

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"mrfs/internal/inspect"
-	"mrfs/internal/job"
+	"mrfs/internal/cli/inspect"
+	"mrfs/internal/cli/job"
 	"mrfs/split"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"mrfs/internal/job"
+	"mrfs/internal/cli/job"
 	"mrfs/split"
 	"mrfs/store"
 	"mrfs/store/hdfs"

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mrfs/internal/job"
-	"mrfs/internal/printable"
-	"mrfs/internal/progress"
+	"mrfs/internal/cli/job"
+	"mrfs/internal/cli/printable"
+	"mrfs/internal/cli/progress"
 	"mrfs/split"
 )
 

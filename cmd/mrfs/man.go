@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra/doc"
 	"github.com/spf13/pflag"
 
-	"mrfs/internal/job"
+	"mrfs/internal/cli/job"
 )
 
 func manCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mrfs/internal/job"
-	"mrfs/internal/mountctl"
+	"mrfs/internal/cli/job"
+	"mrfs/internal/mount/control"
 )
 
 func mountCommand() *cobra.Command {
@@ -58,5 +58,5 @@ func mountableJob(cmd *cobra.Command, flags *job.Flags, from, to int) (*job.Job,
 	case j.Shuffle.Reducers == 0 && slices.ContainsFunc([]string{"reduce", "combiner", "key-fields", "sort"}, cmd.Flags().Changed):
 		return nil, job.Usagef("a mount has a shuffle only with --reducers; add it")
 	}
-	return j, mountctl.CheckFUSE(j.AllowOther)
+	return j, control.CheckFUSE(j.AllowOther)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"mrfs/internal/job"
+	"mrfs/internal/cli/job"
 	"mrfs/outputs"
 	"mrfs/split"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mrfs/internal/job"
-	"mrfs/internal/runner"
+	"mrfs/internal/cli/job"
+	"mrfs/internal/mapreduce/runner"
 )
 
 func runCommand() *cobra.Command {

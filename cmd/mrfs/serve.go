@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"mrfs/fsnode"
-	"mrfs/internal/mapdir"
-	"mrfs/internal/mountctl"
-	"mrfs/internal/runner"
+	"mrfs/internal/mapreduce/runner"
+	"mrfs/internal/mount/control"
+	"mrfs/internal/mount/mapdir"
 	"mrfs/outputs"
 	"mrfs/split"
 )
@@ -29,7 +29,7 @@ type session struct {
 	outputs  *outputs.Job
 	shuffle  *mapdir.Dir // nil without --reducers
 	mount    *fsnode.Server
-	listener *mountctl.Listener
+	listener *control.Listener
 
 	// deciding is held while a client ends the mount, so that its own unmount is
 	// not taken for an accident.
@@ -44,7 +44,7 @@ func serve(ctx context.Context, order serveOrder, log func(string), ready func()
 		return err
 	}
 	var err error
-	if s.listener, err = mountctl.Listen(); err != nil {
+	if s.listener, err = control.Listen(); err != nil {
 		return err
 	}
 	defer s.listener.Close()
@@ -87,7 +87,7 @@ func serve(ctx context.Context, order serveOrder, log func(string), ready func()
 func (s *session) planUnless(ctx context.Context, order serveOrder) error {
 	planned := make(chan error, 1)
 	go func() {
-		err := mountctl.Vacate(order.Dir)
+		err := control.Vacate(order.Dir)
 		if err == nil {
 			s.plan, s.opener, err = makePlan(order.Job)
 		}
@@ -110,7 +110,7 @@ func checkPlace(order serveOrder, plan *split.Plan) error {
 	if err != nil {
 		return err
 	}
-	paths := mountctl.Resolver{}
+	paths := control.Resolver{}
 	refuse := func(relation, loc string) error {
 		return fmt.Errorf("cannot mount on %s, which %s %s; choose another directory", order.Dir, relation, loc)
 	}
@@ -146,7 +146,7 @@ func checkPlace(order serveOrder, plan *split.Plan) error {
 }
 
 func (s *session) mountOn(order serveOrder, log func(string)) (err error) {
-	if s.dir, err = mountctl.Make(order.Dir); err != nil {
+	if s.dir, err = control.Make(order.Dir); err != nil {
 		return err
 	}
 	j := order.Job
@@ -187,10 +187,10 @@ func (s *session) acceptClients() {
 	}
 }
 
-func (s *session) answer(client *mountctl.Conn) {
+func (s *session) answer(client *control.Conn) {
 	defer client.Close()
 	request := client.Next()
-	if request == mountctl.Sync {
+	if request == control.Sync {
 		client.Reply(s.outputs.Sync(context.Background()))
 		return
 	}
@@ -200,15 +200,15 @@ func (s *session) answer(client *mountctl.Conn) {
 		client.Reply(errors.New("another mrfs unmount has just ended this mount"))
 		return
 	}
-	if request == mountctl.Prepare {
+	if request == control.Prepare {
 		client.Reply(s.awaitWriters())
 		request = client.Next()
 	}
 	var err error
 	switch request {
-	case mountctl.Commit:
+	case control.Commit:
 		err = s.commit()
-	case mountctl.Abort:
+	case control.Abort:
 		err = cmp.Or(s.detach(), s.outputs.Abort())
 	default:
 		return

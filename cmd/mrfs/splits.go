@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"mrfs/internal/printable"
+	"mrfs/internal/cli/printable"
 	"mrfs/split"
 )
 

@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"mrfs/internal/job"
-	"mrfs/internal/streaming"
+	"mrfs/internal/cli/job"
+	"mrfs/internal/mapreduce/streaming"
 )
 
 // runFlagsInStreaming are the flags of run that change no record.

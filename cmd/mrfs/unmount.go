@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"mrfs/internal/job"
-	"mrfs/internal/mountctl"
+	"mrfs/internal/cli/job"
+	"mrfs/internal/mount/control"
 )
 
 func unmountCommand() *cobra.Command {
@@ -21,9 +21,9 @@ committed or was told to abort. A dead mount is cleared, with exit status 1.`,
 	abort := cmd.Flags().Bool("abort", false, "remove what this mount wrote instead")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if *abort {
-			return mountctl.AbortMount(args[0])
+			return control.AbortMount(args[0])
 		}
-		return mountctl.CommitMount(args[0], false)
+		return control.CommitMount(args[0], false)
 	}
 	return cmd
 }

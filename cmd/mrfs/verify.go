@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"mrfs/internal/verify"
+	"mrfs/internal/cli/verify"
 	"mrfs/split"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mrfs/internal/job"
+	"mrfs/internal/cli/job"
 )
 
 // release is the version of this source tree. scripts/package.sh names its packages by it.

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"mrfs/internal/faultstore"
+	"mrfs/internal/testing/faultstore"
 )
 
 // With this file laid over cmd/mrfs, mrfs gets SIGKILL just before step $KILL_AT of

@@ -15,7 +15,7 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/testenv"
 )
 
 func logText(size int) []byte {

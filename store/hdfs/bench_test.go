@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"mrfs/internal/hadooptest"
-	"mrfs/internal/storetest"
+	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/storetest"
 	"mrfs/store"
 )
 

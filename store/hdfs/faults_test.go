@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"mrfs/internal/hadooptest"
-	"mrfs/internal/storetest"
+	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/storetest"
 	"mrfs/store"
 )
 

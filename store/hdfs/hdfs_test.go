@@ -13,8 +13,8 @@ import (
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
-	"mrfs/internal/hadooptest"
-	"mrfs/internal/storetest"
+	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/storetest"
 	"mrfs/store"
 )
 

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"mrfs/internal/hadooptest"
-	"mrfs/internal/storetest"
-	"mrfs/internal/testenv"
+	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/storetest"
+	"mrfs/internal/testing/testenv"
 	"mrfs/store"
 )
 

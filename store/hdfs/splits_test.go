@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"mrfs/internal/conformance"
-	"mrfs/internal/hadooptest"
-	"mrfs/internal/storetest"
+	"mrfs/internal/testing/conformance"
+	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/storetest"
 	"mrfs/split"
 )
 

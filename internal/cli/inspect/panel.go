@@ -1,0 +1,278 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"mrfs/internal/cli/printable"
+)
+
+// heading says what the spot is. It needs no reading.
+func (s spot) heading() string {
+	switch {
+	case s.asked:
+		return fmt.Sprintf("Byte %d of ", s.offset)
+	case s.isStart():
+		return "Start of "
+	case s.isEnd():
+		return "End of "
+	}
+	return fmt.Sprintf("Cut %d of %d in ", s.piece, s.file.lastPiece())
+}
+
+// facts gives a cut's two offsets, and the hosts on each side.
+func (s *scene) facts(width int) (lines []string) {
+	if s.isCut() {
+		nominal, actual := "nominal offset "+accent(digits(s.nominal())), ""
+		if s.nominal() >= 1<<20 {
+			nominal += faint(" (" + size(s.nominal()) + ")")
+		}
+		if s.err == nil && !s.outOfReach() || len(s.after) > 0 {
+			actual = fmt.Sprintf("→ %s %s %s", s.boundaryName(), bold(digits(s.boundary())), faint(fmt.Sprintf("(%+d)", s.boundary()-s.nominal())))
+		}
+		if lines = []string{nominal + " " + actual}; columns(lines[0]) > width {
+			lines = []string{nominal, actual}
+		}
+	}
+	var hosts []string
+	for _, i := range []int{s.piece - 1, s.piece} {
+		if len(s.hosts[i]) > 0 {
+			hosts = append(hosts, s.splitName(i)+" on "+printable.String(strings.Join(s.hosts[i], ", ")))
+		}
+	}
+	if hosts != nil {
+		lines = append(lines, paragraph("hosts: ", strings.Join(hosts, "; "), width, unstyled)...)
+	}
+	return lines
+}
+
+func (s *scene) boundaryName() string {
+	switch {
+	case s.nothingFollows():
+		return "end of file"
+	case s.in.isContainer():
+		return "sync mark"
+	case s.inBlocks():
+		return "bzip2 block"
+	}
+	return "record boundary"
+}
+
+// verdict is the sentence on the spot and what it finds amiss, or else the error.
+func (s *scene) verdict(width int) []string {
+	if s.err != nil {
+		return paragraph("✗ ", printable.String(s.err.Error()), width, alarm)
+	}
+	lines := paragraph("", s.explain(), width, unstyled)
+	if note := s.barrenNote(); note != "" {
+		lines = append(lines, paragraph("! ", note, width, caution)...)
+	}
+	return lines
+}
+
+// A table lays out a scene's records, each behind its split and its offset.
+type table struct {
+	*scene
+	width, splitWidth, offsetWidth int
+	lines                          []string
+}
+
+// records shows up to context records on each side, and always the one that is cut.
+func (s *scene) records(context, width int, captions bool) []string {
+	if s.glimpse != nil {
+		t := &table{scene: s, width: width}
+		t.markedText(*s.glimpse, " "+ink(t.splitOf(*s.glimpse), "│")+" ", "")
+		return t.lines
+	}
+	before := s.before[max(len(s.before)-context, 0):]
+	after := s.after[:min(context, len(s.after))]
+	var cut []row
+	if s.late > len(before) {
+		cut = []row{s.straddler}
+	} else if s.late == 0 && context == 0 && len(s.after) > 0 && s.after[0].marked {
+		after = s.after[:1]
+	}
+	all := slices.Concat(cut, before, after)
+	if len(all) == 0 {
+		return nil
+	}
+	t := newTable(s, all, width)
+	if captions && t.offsetWidth > 0 {
+		t.lines = append(t.lines, faint(padLeft("split", t.splitWidth)+"  "+padLeft(s.offsetCaption(), t.offsetWidth)))
+	}
+	if s.longBefore && len(before) < context {
+		t.remark("a long record, not read")
+	}
+	for _, r := range cut {
+		t.record(r, true)
+		if between := s.late - len(before) - 1; between > 0 {
+			t.remark(count(between, "more "+s.noun()))
+		}
+	}
+	for i, r := range slices.Concat(before, after) {
+		if previous := len(cut) + i - 1; previous >= 0 && all[previous].piece != r.piece {
+			t.rule(r)
+		}
+		t.record(r, s.late > 0 && i == len(before)-s.late)
+	}
+	switch {
+	case s.longAfter && len(after) < context:
+		t.remark("a long record, not read")
+	case s.isCut() && len(after) == 0 && len(s.after) > 0:
+		t.rule(s.after[0])
+	}
+	return t.lines
+}
+
+func newTable(s *scene, rows []row, width int) *table {
+	t := &table{scene: s, width: width, splitWidth: len("split"), offsetWidth: len(s.offsetCaption())}
+	narrow := width < 50
+	if narrow {
+		t.splitWidth, t.offsetWidth = 0, 0
+	}
+	for _, r := range rows {
+		t.splitWidth = max(t.splitWidth, len(fmt.Sprint(t.splitOf(r))))
+		if !narrow {
+			t.offsetWidth = max(t.offsetWidth, len(t.offsetOf(r)))
+		}
+	}
+	return t
+}
+
+func (s *scene) offsetCaption() string {
+	switch {
+	case s.inBlocks():
+		return "block"
+	case s.transcoded || s.in.codec(s.file) != "":
+		return "decoded"
+	}
+	return "offset"
+}
+
+func (t *table) splitOf(r row) int { return t.file.pieces[r.piece].split }
+
+func (t *table) offsetOf(r row) string {
+	if t.inBlocks() {
+		return digits(r.anchor)
+	}
+	return digits(r.start)
+}
+
+// indent is where the records' text starts.
+func (t *table) indent() int {
+	if t.offsetWidth == 0 {
+		return t.splitWidth + len(" | ")
+	}
+	return t.splitWidth + len("  ") + t.offsetWidth + len(" | ")
+}
+
+func (t *table) remark(text string) {
+	t.lines = append(t.lines, repeat(" ", t.indent()-2)+faint("┆ "+text))
+}
+
+// rule parts two splits, above the first record of the second.
+func (t *table) rule(first row) {
+	label := " " + t.splitName(first.piece) + " starts here "
+	switch {
+	case t.in.isContainer():
+		label = fmt.Sprintf(" %s starts at the sync mark at %d ", t.splitName(first.piece), first.anchor)
+	case t.in.Splits[t.splitOf(first)].Parts[0].File != t.file.File:
+		label = " " + t.splitName(first.piece) + " goes on here "
+	}
+	line := repeat("─", t.indent()-2) + "┼─" + label
+	t.lines = append(t.lines, ink(t.splitOf(first), line+repeat("─", t.width-columns(line))))
+}
+
+func (t *table) record(r row, straddles bool) {
+	gutter := ink(t.splitOf(r), padLeft(fmt.Sprint(t.splitOf(r)), t.splitWidth))
+	if t.offsetWidth > 0 {
+		gutter += "  " + faint(padLeft(t.offsetOf(r), t.offsetWidth))
+	}
+	gutter += " " + ink(t.splitOf(r), "│") + " "
+	room, tag := t.width-t.indent(), ""
+	if r.header {
+		tag = faint("  header")
+	}
+	if !r.marked {
+		t.lines = append(t.lines, gutter+keepStart(escape(r.text)+ellipsis(r.clipped), room-columns(tag))+tag)
+		if straddles && t.in.isContainer() {
+			t.pointer(r, 0, "└", t.containerLabel())
+		}
+		return
+	}
+	t.markedText(r, gutter, tag)
+}
+
+// markedText shows the text around the spot's byte, and points at that.
+func (t *table) markedText(r row, gutter, tag string) {
+	text, column := r.aroundMark(t.width - t.indent() - columns(tag))
+	t.lines = append(t.lines, gutter+text+tag)
+	label := fmt.Sprint("cut at ", t.nominal())
+	switch {
+	case !t.isCut():
+		label = fmt.Sprint("byte ", t.nominal())
+	case t.inBlocks():
+		label = fmt.Sprintf("block at %d starts", t.block)
+	}
+	t.pointer(r, column, "▲", label)
+}
+
+// containerLabel places the spot in the straddler, whose stored bytes are not its text.
+func (t *table) containerLabel() string {
+	place := fmt.Sprint("cut at ", t.nominal())
+	if t.asked {
+		place = fmt.Sprint("byte ", t.offset)
+	}
+	switch unit := t.storedUnit(); {
+	case t.straddler.into < 0:
+		return place + ", in the sync mark before this"
+	case unit != "record":
+		return fmt.Sprintf("%s, %s into the %s that starts here", place, count(t.straddler.into, "byte"), unit)
+	}
+	return fmt.Sprintf("%s, %s into this record as stored", place, count(t.straddler.into, "byte"))
+}
+
+// pointer puts a sign under a column of a record, with its label on the side that has room.
+func (t *table) pointer(r row, column int, sign, label string) {
+	text := repeat(" ", column) + accent(sign+" "+label)
+	if columns(text) > t.width-t.indent() && column > columns(label) {
+		text = padLeft(accent(label+" "+sign), column+1)
+	}
+	t.lines = append(t.lines, repeat(" ", t.indent()-2)+ink(t.splitOf(r), "│")+" "+keepStart(text, t.width-t.indent()))
+}
+
+// aroundMark fits a record so that its marked byte shows, and tells in which
+// column. A character that the mark divides is shown as its bytes.
+func (r row) aroundMark(room int) (text string, column int) {
+	at := r.into - r.skipped
+	_, length := utf8.DecodeRune(r.text[at:])
+	left := ellipsis(r.skipped > 0) + escape(r.text[:at])
+	marked := theByte(printable.String(string(r.text[at:][:length])))
+	right := escape(r.text[at:][length:]) + ellipsis(r.clipped)
+	left = keepEnd(left, room-columns(marked)-min(columns(right), room/3))
+	return left + marked + keepStart(right, room-columns(left+marked)), columns(left)
+}
+
+// escape makes data printable, with the escapes fainter than the rest.
+func escape(data []byte) string {
+	var text strings.Builder
+	for len(data) > 0 {
+		_, length := utf8.DecodeRune(data)
+		char := string(data[:length])
+		if shown := printable.String(char); shown != char {
+			char = faint(shown)
+		}
+		text.WriteString(char)
+		data = data[length:]
+	}
+	return text.String()
+}
+
+func ellipsis(wanted bool) string {
+	if wanted {
+		return "…"
+	}
+	return ""
+}

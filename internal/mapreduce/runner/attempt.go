@@ -1,0 +1,238 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"mrfs/internal/ctxio"
+	"mrfs/internal/mapreduce/shell"
+	"mrfs/internal/mapreduce/shuffle"
+	"mrfs/internal/mapreduce/streaming/protocol"
+	"mrfs/outputs"
+	"mrfs/split"
+	"mrfs/store"
+)
+
+var errTornRecords = errors.New("its records hold line ends, and would be torn apart if shuffled as lines; add -z, or a --map that writes a line a record")
+
+// A worker makes attempts at tasks, in the runner's process or on a node.
+type worker struct {
+	spec
+	store  store.Store
+	opener *split.Opener
+	// workDir is where commands run.
+	workDir  string
+	onStatus func(task, status string)
+}
+
+// An attempt is one try at one task.
+type attempt struct {
+	*worker
+	task   task
+	files  *outputs.Attempt
+	log    *taskLog
+	result result
+}
+
+// try makes an attempt and, if all goes well, commits it.
+func (w *worker) try(ctx context.Context, t task) report {
+	if w.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, w.Timeout, fmt.Errorf("timed out after %v; raise --timeout", w.Timeout))
+		defer cancel()
+	}
+	a := &attempt{worker: w, task: t, result: result{Counters: counters{}}}
+	a.log = &taskLog{counters: a.result.Counters, onStatus: func(status string) { w.onStatus(t.name(), status) }}
+	committed, err := a.run(ctx)
+	r := report{Index: t.Index, Attempt: t.Attempt, Stderr: a.log.text(), Result: committed}
+	if err != nil {
+		r.Failure, r.InputChanged = err.Error(), errors.Is(err, split.ErrChanged)
+		r.Final = r.InputChanged || errors.Is(err, errTornRecords)
+	}
+	return r
+}
+
+// run returns the task's committed result, which may be another attempt's.
+func (a *attempt) run(ctx context.Context) (committed []byte, err error) {
+	if a.files, err = a.Outputs.Begin(a.store, a.Tmp, a.task.name()); err != nil {
+		return nil, err
+	}
+	defer a.files.Abort()
+	switch {
+	case a.task.Split == nil:
+		err = a.lastStage(ctx, a.reduce)
+	case a.shuffles():
+		err = a.mapToShuffle(ctx)
+	default:
+		err = a.lastStage(ctx, a.mapTo)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if committed, err = encode(a.result); err != nil {
+		return nil, err
+	}
+	if won, err := a.files.Commit(ctx, committed); won || err != nil {
+		return committed, err
+	}
+	return a.Outputs.Result(a.store, a.task.name())
+}
+
+// lastStage sends a stage's stdout where the job's result goes.
+func (a *attempt) lastStage(ctx context.Context, stage func(context.Context, io.Writer) error) (err error) {
+	var out io.Writer
+	switch {
+	case a.ToStdout:
+		out, err = a.files.CreatePrivate(stdoutFile)
+	case a.Streaming:
+		out, err = a.files.Create(mainOutput, fmt.Sprintf("part-%05d", a.task.Index), !a.Rules.Lazy)
+	default:
+		out, err = a.files.Create(mainOutput, "part-"+a.task.name(), false)
+	}
+	if err != nil {
+		return err
+	}
+	return a.Rules.Write(out, func(w io.Writer) error { return stage(ctx, w) })
+}
+
+func (a *attempt) mapper() string { return a.Mappers[a.task.Split.Input] }
+
+func (a *attempt) mapTo(ctx context.Context, out io.Writer) error {
+	s := *a.task.Split
+	if a.mapper() != "" {
+		return a.command(ctx, a.mapper(), a.feedSplit, out)
+	}
+	if s.Reader.Header == "repeat" {
+		header, err := a.opener.Header(s)
+		if err != nil {
+			return err
+		}
+		if header != nil {
+			a.result.Header = header.Text
+		}
+	}
+	return a.opener.Write(ctxio.Writer(ctx, out), s)
+}
+
+// feedSplit splices what is stored as the mapper must see it, and renders the rest.
+func (a *attempt) feedSplit(stdin *shell.Stdin) error {
+	layout, err := a.opener.Layout(*a.task.Split)
+	if err != nil {
+		return err
+	}
+	if layout == nil {
+		return a.opener.Write(stdin, *a.task.Split)
+	}
+	return layout.Each(func(s split.Segment) error {
+		if s.Local != nil {
+			return stdin.Splice(s.Local, s.Offset, s.Length)
+		}
+		_, err := io.CopyBuffer(stdin, io.NewSectionReader(s.Data, s.Offset, s.Length), make([]byte, min(s.Length, 256<<10)))
+		return err
+	})
+}
+
+func (a *attempt) mapToShuffle(ctx context.Context) error {
+	file, err := a.files.CreatePrivate(shuffleFile)
+	if err != nil {
+		return err
+	}
+	var combine shuffle.CombineFunc
+	if a.Shuffle.Combiner != "" {
+		combine = func(in io.Reader, out io.Writer) error {
+			feed := func(stdin *shell.Stdin) error {
+				_, err := io.Copy(protocol.Separated(stdin, a.Rules.CombinerSeparator), in)
+				return err
+			}
+			if err := a.command(ctx, a.Shuffle.Combiner, feed, out); err != nil {
+				return fmt.Errorf("the combiner: %w", err)
+			}
+			return nil
+		}
+	}
+	sorter, err := shuffle.NewMapper(file, a.Shuffle, a.Memory, combine)
+	if err != nil {
+		return err
+	}
+	defer sorter.Abort()
+	if options := a.task.Split.Reader; a.mapper() == "" &&
+		(a.Streaming || options.MultiLine() || options.Delimiter != "" || a.Shuffle.NUL) {
+		err = a.shuffleWhole(ctx, sorter)
+	} else {
+		err = a.mapTo(ctx, sorter)
+	}
+	if err != nil {
+		return err
+	}
+	return sorter.Close()
+}
+
+// shuffleWhole is the identity map for records that may hold the shuffle's own
+// terminator. Most CSV has none, so only the data can tell.
+func (a *attempt) shuffleWhole(ctx context.Context, sorter *shuffle.Mapper) error {
+	stream, err := a.opener.Open(*a.task.Split)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	if _, err := stream.WriteTo(ctxio.Writer(ctx, sorter)); err != nil {
+		return err
+	}
+	switch {
+	case sorter.Records() == stream.Records():
+		return nil
+	case a.Streaming:
+		return errors.New("its records hold line ends, which only Java's IdentityMapper can shuffle; add a -mapper that writes a line a record")
+	case a.Shuffle.NUL:
+		return errors.New("its records hold NUL bytes, and would be torn apart under -z; add a --map that encodes them")
+	}
+	return errTornRecords
+}
+
+func (a *attempt) reduce(ctx context.Context, out io.Writer) error {
+	files := make([]shuffle.File, a.Maps)
+	for i := range files {
+		files[i] = a.mapFile(a.Outputs.PrivateFile(taskName('m', i), shuffleFile))
+	}
+	merge := func(w io.Writer) error {
+		_, err := shuffle.Merge(ctx, w, a.Shuffle, a.task.Index, files, a.Memory, a.Tmp)
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	if a.Shuffle.Reduce == "" || a.Shuffle.Builtin() {
+		return merge(out)
+	}
+	feed := func(stdin *shell.Stdin) error { return merge(stdin) }
+	if a.Streaming {
+		gate := protocol.NewGate()
+		feed, out = func(stdin *shell.Stdin) error { return gate.Feed(stdin, merge) }, gate.Stdout(out)
+	}
+	return a.command(ctx, a.Shuffle.Reduce, feed, out)
+}
+
+func (a *attempt) mapFile(loc string) shuffle.File {
+	return shuffle.File{Name: loc, Open: func() (shuffle.Reader, int64, error) {
+		f, err := a.store.Open(loc)
+		if err != nil {
+			return nil, 0, err
+		}
+		info, err := f.Stat()
+		if err != nil {
+			_ = f.Close()
+			return nil, 0, err
+		}
+		return f, info.Size, nil
+	}}
+}
+
+func (a *attempt) command(ctx context.Context, script string, feed func(*shell.Stdin) error, stdout io.Writer) error {
+	env, err := a.environment()
+	if err != nil {
+		return err
+	}
+	stderr := &stderrWriter{log: a.log}
+	err = shell.Command{Script: script, Dir: a.workDir, Env: env, Feed: feed, Stdout: stdout, Stderr: stderr}.Run(ctx)
+	return cmp.Or(err, stderr.flush())
+}

@@ -1,0 +1,171 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"mrfs/internal/mapreduce/engine"
+	"mrfs/internal/mapreduce/shuffle"
+	"mrfs/internal/mapreduce/streaming/protocol"
+	"mrfs/outputs"
+	"mrfs/split"
+)
+
+// mainOutput takes the last stage's stdout.
+const mainOutput = "main"
+
+// On a cluster the workers are a guess, so a large input gets a reducer for each so many bytes.
+const bytesPerReducer = 4 << 30
+
+// A Job is a MapReduce, ready to run.
+type Job struct {
+	Options
+	Program
+	Plan *split.Plan
+	// Outputs also gives the job its store and its directory for spills.
+	Outputs outputs.Config
+	// HomeOnHDFS returns the user's directory there.
+	HomeOnHDFS func() (string, error)
+}
+
+// A Program is what a job does to its records. A resumed job must have the same.
+type Program struct {
+	// Mappers holds a command for each input that has one, by the input's name.
+	Mappers map[string]string
+	Shuffle shuffle.Options
+	// Env is added to the commands' environment.
+	Env []string
+	// Streaming selects Hadoop Streaming's conventions, with these Rules.
+	Streaming bool
+	Rules     protocol.Rules
+}
+
+func (p Program) shuffles() bool { return p.Shuffle.Reduce != "" || p.Shuffle.Reducers > 0 }
+
+// Workers is how many tasks to plan for at once.
+func (o Options) Workers() (int, error) {
+	kind, err := engine.Named(o.Engine)
+	return cmp.Or(o.Jobs, kind.Workers), err
+}
+
+// Validate reports a wrong call.
+func (j Job) Validate() error {
+	kind, err := engine.Named(j.Engine)
+	switch s := j.Shuffle; {
+	case err != nil:
+		return err
+	case len(j.EngineArgs) > 0 && !kind.Remote:
+		return errors.New("engine-arg is for a cluster; add --engine")
+	case j.Resume && len(j.Outputs.Outputs) == 0:
+		return errors.New("resume needs an output, where finished tasks are kept; add -o DIR")
+	case !j.shuffles() && (s.Combiner != "" || s.Sort != "" || s.KeyFields > 0):
+		return errors.New("combiner, sort and key-fields are for a shuffle; add --reduce or --reducers")
+	}
+	for _, in := range j.Plan.Inputs {
+		switch {
+		case shuffle.Options{Reduce: j.Mappers[in.Name]}.Builtin():
+			return fmt.Errorf("%s is a reducer; give it to --reduce", j.Mappers[in.Name])
+		case !j.shuffles() || j.Mappers[in.Name] != "":
+		case in.Reader.RecordEnd() == "":
+			return fmt.Errorf("input %s: records of the format %s have no end to shuffle them by; add a --map that writes lines", in.Name, in.Reader.Format)
+		case in.Reader.RecordLines > 1 && !j.Shuffle.NUL:
+			return fmt.Errorf("input %s: %w", in.Name, errTornRecords)
+		}
+	}
+	for i, file := range j.Files {
+		name := filepath.Base(file)
+		if slices.ContainsFunc(j.Files[:i], func(other string) bool { return other != file && filepath.Base(other) == name }) {
+			return fmt.Errorf("two files to ship are named %s; rename one", name)
+		}
+	}
+	return nil
+}
+
+// shippedFiles returns the absolute paths of the files to ship.
+func (j Job) shippedFiles() ([]File, error) {
+	files := slices.Clone(j.Shipped)
+	for _, typed := range j.Files {
+		path, err := filepath.Abs(typed)
+		if err != nil {
+			return nil, err
+		}
+		info, err := os.Stat(path)
+		if err == nil && !info.Mode().IsRegular() {
+			err = fmt.Errorf("%s is not a file; name each file with its own --file", typed)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot ship: %w", err)
+		}
+		if file := (File{path, filepath.Base(path), info.Mode().Perm()}); !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+func (j Job) toStdout() bool {
+	return !slices.ContainsFunc(j.Outputs.Outputs, func(o outputs.Output) bool { return o.Name == mainOutput })
+}
+
+// reducers is 0 without a shuffle.
+func (j Job) reducers(kind engine.Kind) int {
+	switch {
+	case !j.shuffles() || j.Shuffle.Reducers > 0:
+		return j.Shuffle.Reducers
+	case j.toStdout():
+		return 1
+	}
+	n := int64(cmp.Or(j.Jobs, kind.Workers))
+	if kind.Remote {
+		var size int64
+		for _, in := range j.Plan.Inputs {
+			size += in.StoredSize()
+		}
+		n = max(n, size/bytesPerReducer)
+	}
+	return int(min(n, shuffle.MaxReducers))
+}
+
+// mapTasks has a task for each split.
+func (j Job) mapTasks() []task {
+	var tasks []task
+	for _, in := range j.Plan.Inputs {
+		shuffledAsIs := j.shuffles() && j.Mappers[in.Name] == ""
+		options := in.Reader
+		if shuffledAsIs && options.Delimiter != "" {
+			options.Terminator = cmp.Or(options.Terminator, "\n")
+		}
+		for _, s := range in.Splits {
+			if s.Reader = &options; shuffledAsIs {
+				s = s.WithoutHeader()
+			}
+			tasks = append(tasks, task{Split: &s})
+		}
+	}
+	if j.Streaming { // Hadoop numbers its maps, and so their part files, from the largest split
+		slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(storedSize(b.Split), storedSize(a.Split)) })
+	}
+	for i := range tasks {
+		tasks[i].Index = i
+	}
+	return tasks
+}
+
+func storedSize(s *split.Split) (size int64) {
+	for _, part := range s.Parts {
+		size += part.End - part.Start
+	}
+	return size
+}
+
+func reduceTasks(n int) []task {
+	tasks := make([]task, n)
+	for i := range tasks {
+		tasks[i].Index = i
+	}
+	return tasks
+}

@@ -1,0 +1,153 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"mrfs/internal/cli/progress"
+	"mrfs/internal/mapreduce/engine"
+	"mrfs/internal/output/spool"
+	"mrfs/outputs"
+	"mrfs/split"
+	"mrfs/store"
+)
+
+// A run is a Job under way.
+type run struct {
+	Job
+	kind           engine.Kind
+	store          store.Store
+	opener         *split.Opener
+	stdout, stderr io.Writer
+	display        *display
+
+	spec spec
+	// scratch means that the job has no output, and its tasks commit to a stand-in.
+	scratch bool
+	totals  totals
+}
+
+// Run runs a valid job to its commit. When ctx ends it stops every task and
+// publishes nothing. A job that fails keeps its finished tasks for Resume.
+func (j Job) Run(ctx context.Context, stdout, stderr io.Writer) error {
+	kind, err := engine.Named(j.Engine)
+	if err != nil {
+		return err
+	}
+	r := &run{Job: j, kind: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: &display{Display: progress.New(stderr)}}
+	r.totals = totals{started: time.Now(), counters: counters{}}
+	r.opener = split.NewOpener(r.store, r.display.warn)
+	if r.Retries < 0 {
+		r.Retries = kind.Retries
+	}
+	if r.spec.Files, err = j.shippedFiles(); err != nil {
+		return err
+	}
+	if r.spec.Dir, err = os.Getwd(); err != nil {
+		return err
+	}
+	if err := r.checkReach(); err != nil {
+		return err
+	}
+	if j.DryRun {
+		return r.printPlan()
+	}
+	config := j.Outputs
+	config.Atomic, config.Resume, config.Fingerprint = true, j.Resume, j.fingerprint()
+	if r.scratch = len(config.Outputs) == 0; r.scratch {
+		dir, remove, err := r.makeScratch()
+		if err != nil {
+			return err
+		}
+		defer remove()
+		r.store = spool.Unsynced{Store: r.store}
+		config.Store, config.Outputs = r.store, []outputs.Output{{Name: "scratch", Dir: store.Join(dir, "job")}}
+	}
+	out, err := outputs.Open(config)
+	if errors.Is(err, outputs.ErrCommitted) {
+		r.display.warn(err.Error())
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := r.runInto(ctx, out); err != nil {
+		return r.giveUp(out, err)
+	}
+	return out.Close()
+}
+
+func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
+	if err := r.loadOrSaveState(out); err != nil {
+		return err
+	}
+	if r.spec.Outputs, err = out.Tasks(); err != nil {
+		return err
+	}
+	maps, reduces := r.mapTasks(), reduceTasks(r.Shuffle.Reducers)
+	r.spec.Program, r.spec.JobID, r.spec.Maps = r.Program, out.ID(), len(maps)
+	r.spec.ToStdout, r.spec.Timeout, r.spec.Tmp = r.toStdout(), r.Timeout, r.Outputs.Tmp
+	for _, o := range r.Outputs.Outputs {
+		r.spec.OutputDirs = append(r.spec.OutputDirs, o.Dir)
+	}
+	if r.kind.Remote {
+		if err := r.ship(); err != nil {
+			return err
+		}
+	}
+	if err := r.runPhase(ctx, "map", maps, !r.shuffles()); err != nil {
+		return err
+	}
+	if err := r.runPhase(ctx, "reduce", reduces, true); err != nil {
+		return err
+	}
+	if err := cmp.Or(r.opener.Check(r.Plan), context.Cause(ctx)); err != nil {
+		return err
+	}
+	var written []outputs.Total
+	if !r.scratch {
+		if written, err = out.Commit(ctx, Provenance(r.Plan, r.totals.counters)); err != nil {
+			return err
+		}
+	}
+	if !r.Quiet {
+		r.printSummary(len(maps), len(reduces), written)
+	}
+	return nil
+}
+
+// Provenance is what a commit records of a job with this plan.
+func Provenance(plan *split.Plan, counters map[string]int64) outputs.Provenance {
+	from := outputs.Provenance{Counters: counters}
+	for _, in := range plan.Inputs {
+		for _, f := range in.Files {
+			from.Inputs = append(from.Inputs, outputs.Input{Name: in.Name, Path: f.Path, Size: f.Size})
+		}
+	}
+	return from
+}
+
+// giveUp ends a failed job, and keeps only what Resume can use. The cause
+// matters more than an error in clearing up, which the next job does again.
+func (r *run) giveUp(out *outputs.Job, cause error) error {
+	switch {
+	case r.scratch || r.totals.finished == 0 && out.State() == nil:
+		_ = out.Abort()
+	case out.Close() == nil && r.totals.finished > 0 && !errors.Is(cause, split.ErrChanged):
+		return fmt.Errorf("%w; --resume keeps the %s", cause, count(r.totals.finished, "finished task"))
+	}
+	return cause
+}
+
+// memoryShare is each task's part of the shuffle's memory. The default is meant
+// for one machine, so on a cluster each task has all of it.
+func (r *run) memoryShare(tasks int) int64 {
+	if r.kind.Remote && r.Shuffle.Memory == 0 {
+		return r.Shuffle.Share(1)
+	}
+	return r.Shuffle.Share(min(tasks, cmp.Or(r.Jobs, r.kind.Workers)))
+}

@@ -1,0 +1,94 @@
+package runner
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"mrfs/internal/cli/printable"
+	"mrfs/outputs"
+)
+
+// totals are what a run has done so far.
+type totals struct {
+	started                    time.Time
+	finished, resumed, retries int
+	counters                   counters
+}
+
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
+
+func size(n int64) string { return humanize.IBytes(uint64(n)) }
+
+// A table lines up rows of text that users may have chosen.
+type table struct{ *tabwriter.Writer }
+
+func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+
+func (t table) row(kind, name, format string, args ...any) {
+	fmt.Fprintf(t, "%s\t%s\t%s\n", kind, printable.String(name), printable.String(fmt.Sprintf(format, args...)))
+}
+
+func (r *run) inputRows(t table) {
+	for _, in := range r.Plan.Inputs {
+		t.row("input", in.Name, "%s, %s, in %s", count(len(in.Files), "file"), size(in.StoredSize()), count(len(in.Splits), "split"))
+	}
+}
+
+func (r *run) printSummary(mapTasks, reduceTasks int, written []outputs.Total) {
+	done := count(mapTasks, "map task")
+	if reduceTasks > 0 {
+		done += ", " + count(reduceTasks, "reduce task")
+	}
+	if r.totals.resumed > 0 {
+		done += fmt.Sprintf(", %d resumed", r.totals.resumed)
+	}
+	if r.totals.retries > 0 {
+		done += ", " + count(r.totals.retries, "retry")
+	}
+	fmt.Fprintf(r.stderr, "done in %v: %s\n", time.Since(r.totals.started).Round(10*time.Millisecond), done)
+	t := newTable(r.stderr)
+	r.inputRows(t)
+	for _, out := range written {
+		t.row("output", out.Name, "%s, %s, in %s", count(out.Files, "file"), size(out.Bytes), out.Dir)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.totals.counters)) {
+		t.row("counter", name, "%d", r.totals.counters[name])
+	}
+	_ = t.Flush() // the job is committed, whatever became of stderr
+}
+
+func (r *run) printPlan() error {
+	out := bufio.NewWriter(r.stdout)
+	t := newTable(out)
+	tasks, reducers := r.mapTasks(), r.reducers(r.kind)
+	t.row("engine", cmp.Or(r.Engine, "local"), "%s, %s", count(len(tasks), "map task"), count(reducers, "reduce task"))
+	r.inputRows(t)
+	for _, in := range r.Plan.Inputs {
+		t.row("map", in.Name, "%s", cmp.Or(r.Mappers[in.Name], "(identity)"))
+	}
+	if r.Shuffle.Combiner != "" {
+		t.row("combine", "", "%s", r.Shuffle.Combiner)
+	}
+	if r.shuffles() {
+		t.row("reduce", "", "%s", cmp.Or(r.Shuffle.Reduce, "(identity)"))
+	}
+	if r.toStdout() {
+		t.row("output", mainOutput, "(stdout)")
+	}
+	for _, o := range r.Outputs.Outputs {
+		t.row("output", o.Name, "%s", o.Dir)
+	}
+	for _, task := range tasks {
+		t.row("task", task.name(), "%s", task.source())
+	}
+	return cmp.Or(t.Flush(), out.Flush())
+}
