@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mrfs/internal/identity"
 	"mrfs/outputs"
 	"mrfs/split"
 )
@@ -72,12 +73,12 @@ func (j Job) fingerprint() string {
 // spelledOut is every option that can change a task's records.
 func (j Job) spelledOut() string {
 	program := j.Program
-	program.Shuffle.Memory, program.Shuffle.Streaming = 0, nil // %#v would show its address
-	text := fmt.Sprintf("%#v %#v", program, j.Shuffle.Streaming)
+	program.Shuffle.Memory, program.Shuffle.Streaming = 0, nil // version 1 has it after the program
+	text := identity.Of(program) + " " + identity.Of(j.Shuffle.Streaming)
 	for _, plan := range j.Plan.Inputs {
 		in := plan.Input
 		in.Paths, in.Workers = nil, 0
-		text += fmt.Sprintf(" %#v %d", in, len(plan.Files))
+		text += fmt.Sprintf(" %s %d", identity.Of(in), len(plan.Files))
 	}
 	return text
 }

@@ -14,6 +14,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+
+	"mrfs/internal/identity"
 )
 
 // Defaults and limits.
@@ -123,7 +125,7 @@ func (o Options) fingerprint() uint32 {
 		s = append(s, o.Reduce...)
 	}
 	if o.Streaming != nil {
-		s = fmt.Appendf(s, "%#v", *o.Streaming)
+		s = append(s, identity.Of(*o.Streaming)...)
 	}
 	return crc32.ChecksumIEEE(s)
 }
