@@ -18,6 +18,11 @@ type Local struct{}
 
 var _ Store = Local{}
 
+// Traits implements [Declarer].
+func (Local) Traits(string) Traits {
+	return Traits{OSPaths: true, Rewritable: true, Listings: 1, Changes: 4, Tries: 3, FirstWait: time.Millisecond}
+}
+
 // Resolve accepts a path or a file:// URI.
 func (Local) Resolve(typed string) (string, error) {
 	root, name := Cut(typed)

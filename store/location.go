@@ -19,6 +19,7 @@ func Cut(loc string) (root, filePath string) {
 }
 
 // IsLocal reports whether a resolved location is on this machine's file system.
+// To learn what its store can do, use [TraitsOf].
 func IsLocal(loc string) bool { return strings.HasPrefix(loc, "/") }
 
 // Join is [path.Join] for locations.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,8 +13,10 @@ import (
 type Mux map[string]Store
 
 var (
-	_ Store   = Mux{}
-	_ Locator = Mux{}
+	_ Store     = Mux{}
+	_ Locator   = Mux{}
+	_ Wrapper   = Mux{}
+	_ Canceller = Mux{}
 )
 
 func (m Mux) of(loc string) Store {
@@ -23,6 +26,18 @@ func (m Mux) of(loc string) Store {
 	}
 	scheme, _, _ := strings.Cut(root, ":")
 	return m[strings.ToLower(scheme)]
+}
+
+// Unwrap implements [Wrapper].
+func (m Mux) Unwrap(loc string) Store { return m.of(loc) }
+
+// WithContext implements [Canceller].
+func (m Mux) WithContext(ctx context.Context) Store {
+	view := make(Mux, len(m))
+	for scheme, st := range m {
+		view[scheme] = WithContext(ctx, st)
+	}
+	return view
 }
 
 // Resolve implements [Store].
@@ -69,7 +84,7 @@ func (m Mux) Lock(loc string) (Lock, error) { return m.of(loc).Lock(loc) }
 
 // Hosts implements [Locator].
 func (m Mux) Hosts(loc string, start, length int64) []string {
-	if locator, ok := m.of(loc).(Locator); ok {
+	if locator, ok := As[Locator](m.of(loc), loc); ok {
 		return locator.Hosts(loc, start, length)
 	}
 	return nil

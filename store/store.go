@@ -4,6 +4,10 @@
 // local path, or a URI such as hdfs://namenode:8020/logs whose path is not
 // escaped. Errors name the location, and match [fs.ErrNotExist], [fs.ErrExist]
 // and [fs.ErrPermission] where those are the cause.
+//
+// What only some stores can do is an optional interface, which [As] finds. How
+// stores differ in degree is in their [Traits]. Callers ask for those, and never
+// look at a location's scheme.
 package store
 
 import (
@@ -59,11 +63,15 @@ type Info struct {
 	// systems reuse IDs at once. Born, in Unix nanoseconds, is 0 if unknown.
 	ID   uint64
 	Born int64
+	// Version changes whenever the file's bytes do. It is opaque, and empty
+	// unless the store is a [VersionOpener].
+	Version string
 }
 
 // SameFile reports whether both describe one file, whatever was written to it.
+// Where files have versions, each version is a file of its own.
 func (i Info) SameFile(other Info) bool {
-	return i.ID == other.ID && (i.Born == other.Born || i.Born == 0 || other.Born == 0)
+	return i.ID == other.ID && i.Version == other.Version && (i.Born == other.Born || i.Born == 0 || other.Born == 0)
 }
 
 // A File is open for reading. ReadAt is safe for concurrent use, and returns
@@ -100,6 +108,9 @@ type Lock interface {
 
 // ErrLocked means that another live process holds the lock.
 var ErrLocked = errors.New("locked by another job")
+
+// ErrReplaced means that a file no longer has the version that was opened.
+var ErrReplaced = errors.New("it was replaced while it was being read")
 
 // A Locator is a Store that knows which hosts hold a file's bytes.
 type Locator interface {

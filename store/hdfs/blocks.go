@@ -14,6 +14,8 @@ import (
 	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
+
+	"mrfs/store"
 )
 
 // A blockMap is where one file's blocks were at one moment.
@@ -24,7 +26,7 @@ type blockMap struct {
 	unread *gohdfs.FileReader // has the locations, and no connection
 }
 
-var errReplaced = final{errors.New("it was replaced while it was being read")}
+var errReplaced = final{store.ErrReplaced}
 
 func locate(c *client, name string) (*blockMap, error) {
 	r, err := c.open(name)

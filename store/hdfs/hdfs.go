@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
@@ -39,6 +40,11 @@ var (
 // New returns a Store that reads its configuration, and connects, at first use.
 func New() *Store {
 	return &Store{config: sync.OnceValues(loadConfig), limits: defaultLimits, clusters: map[string]*cluster{}}
+}
+
+// Traits implements [store.Declarer]. The tries last long enough for a NameNode to fail over.
+func (*Store) Traits(string) store.Traits {
+	return store.Traits{Reserved: ":", Listings: 16, Changes: 4, Tries: 6, FirstWait: 500 * time.Millisecond}
 }
 
 // DefaultFS returns fs.defaultFS, which is file:/// unless it is configured.

@@ -106,6 +106,9 @@ func get[T any](s *Store, op, loc string, do func(string) (T, error)) (got T, er
 	return got, err
 }
 
+// Unwrap implements [store.Wrapper].
+func (s *Store) Unwrap(string) store.Store { return s.local }
+
 // Resolve never fails.
 func (s *Store) Resolve(typed string) (string, error) { return s.local.Resolve(typed) }
 
