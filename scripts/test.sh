@@ -13,15 +13,7 @@ need fusermount3:fuse3 shellcheck:shellcheck gcc:build-essential /usr/bin/python
 if [[ $EUID == 0 && ${CI:-} == true ]]; then chmod 666 /dev/fuse; fi
 
 echo "Linting"
-(
-  # As for a release, so that the linters and the tests' own builds share one cache.
-  GOFLAGS="$(go env GOFLAGS) -trimpath"
-  export CGO_ENABLED=0 GOFLAGS
-  go vet ./...
-  linter=$(go -C tools tool -n golangci-lint)
-  "$linter" run
-)
-find .ci/run scripts -type f \( -name '*.sh' -o -name run \) -exec shellcheck -x {} +
+scripts/lint.sh
 
 # Ports of their own keep these clusters apart from any that you have started.
 export MRFS_HADOOP_PORT=${MRFS_HADOOP_PORT:-19800} MRFS_SLURM_PORT=${MRFS_SLURM_PORT:-16917}
