@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mrfs/internal/hadoop/globlist"
 	"mrfs/store"
 )
 
@@ -66,7 +67,7 @@ func (l *lister) path(p Path) ([]store.Info, error) {
 		}
 	}
 	var files []store.Info
-	for _, glob := range cutList(p.Glob) {
+	for _, glob := range globlist.Cut(p.Glob) {
 		some, err := l.glob(glob)
 		if err != nil {
 			return nil, err

@@ -10,25 +10,6 @@ import (
 // maxAlternatives bounds what one glob's braces may expand to.
 const maxAlternatives = 10_000
 
-// cutList cuts a list of globs at the commas outside braces.
-func cutList(list string) []string {
-	var items []string
-	depth, start := 0, 0
-	for i := range len(list) {
-		switch list[i] {
-		case '{':
-			depth++
-		case '}':
-			depth = max(depth-1, 0)
-		case ',':
-			if depth == 0 {
-				items, start = append(items, list[start:i]), i+1
-			}
-		}
-	}
-	return append(items, list[start:])
-}
-
 // A braceParser checks a glob's syntax and expands its braces, which may span
 // directories.
 type braceParser struct {

@@ -53,7 +53,7 @@ func runJob(j *job.Job, program runner.Program) error {
 	if err != nil {
 		return err
 	}
-	whole := runner.Job{Options: j.Run, Program: program, Plan: plan, Outputs: config, HomeOnHDFS: hadoop.Home}
+	whole := runner.MapReduce{Options: j.Run, Program: program, Plan: plan, Outputs: config, HomeOnHDFS: hadoop.Home}
 	if err := whole.Validate(); err != nil {
 		return job.UsageError{Err: err}
 	}

@@ -11,7 +11,7 @@ var version1 = map[string]struct{ name, fields string }{
 	"split.Input": {"split.Input", "Name Paths Recursive Include Exclude BlockSize MinSplit MaxSplit Maps Combine Workers Suffix Reader"},
 	"split.Path":  {"split.Path", "Glob MayBeLiteral"},
 
-	"runner.Program":  {"runner.Program", "Mappers Shuffle Env Streaming Rules"},
+	"runner.Program":  {"runner.Program", "Mappers Shuffle Env"}, // its Conventions spell the rest
 	"protocol.Rules":  {"protocol.Rules", "Output CombinerSeparator ResultSeparator Lazy Discard"},
 	"protocol.Lines":  {"protocol.Lines", "Separator KeyFields Join"},
 	"shuffle.Options": {"shuffle.Options", "Reducers KeyFields Sort Memory NUL Combiner Reduce Streaming"},

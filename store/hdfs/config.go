@@ -2,7 +2,6 @@ package hdfs
 
 import (
 	"cmp"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,15 +14,14 @@ import (
 	"strings"
 
 	"github.com/colinmarc/hdfs/v2/hadoopconf"
-	"golang.org/x/net/html/charset"
 
+	"mrfs/internal/hadoop/xmlconf"
 	"mrfs/store"
 )
 
 const (
 	scheme      = "hdfs://"
 	defaultPort = "8020"
-	maxIncludes = 20 // deep
 	maxExpands  = 20 // in one value, as in Hadoop
 )
 
@@ -54,7 +52,7 @@ func loadConfig() (*config, error) {
 				continue
 			}
 			c.dir = dir
-			if err := c.load(file, 0); err != nil {
+			if err := c.load(file); err != nil {
 				return nil, fmt.Errorf("reading Hadoop's configuration: %w", err)
 			}
 		}
@@ -70,56 +68,14 @@ func loadConfig() (*config, error) {
 	return c, nil
 }
 
-// An element is a configuration, a property, an include or its fallback.
-type element struct {
-	XMLName  xml.Name
-	Name     string    `xml:"name"`
-	Value    string    `xml:"value"`
-	Final    string    `xml:"final"`
-	Href     string    `xml:"href,attr"`
-	Children []element `xml:",any"`
-}
-
-func (c *config) load(file string, depth int) error {
-	if depth > maxIncludes {
-		return fmt.Errorf("%s includes itself", file)
-	}
-	f, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	decoder := xml.NewDecoder(f)
-	decoder.CharsetReader = charset.NewReaderLabel
-	var root element
-	if err := decoder.Decode(&root); err != nil {
-		return fmt.Errorf("%s: %w", file, err)
-	}
-	return c.apply(root, file, depth)
-}
-
-func (c *config) apply(e element, file string, depth int) error {
-	switch e.XMLName.Local {
-	case "property":
-		if key := strings.TrimSpace(e.Name); !c.final[key] {
-			c.values[key], c.final[key] = strings.TrimSpace(e.Value), strings.TrimSpace(e.Final) == "true"
-		}
-		return nil
-	case "include":
-		included := strings.TrimPrefix(e.Href, "file://")
-		if !filepath.IsAbs(included) {
-			included = filepath.Join(filepath.Dir(file), included)
-		}
-		if err := c.load(included, depth+1); !errors.Is(err, fs.ErrNotExist) || len(e.Children) == 0 {
-			return err
+func (c *config) load(file string) error {
+	properties, err := xmlconf.Read(file)
+	for _, p := range properties {
+		if !c.final[p.Name] {
+			c.values[p.Name], c.final[p.Name] = strings.TrimSpace(p.Value), p.Final
 		}
 	}
-	for _, child := range e.Children {
-		if err := c.apply(child, file, depth); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 var (

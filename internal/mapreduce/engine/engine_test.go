@@ -60,8 +60,8 @@ func TestYARNOutcome(t *testing.T) {
 		{"ERROR streaming.StreamJob: unknown queue\nStreaming Command Failed!\n", failed, "submitted no job (exit status 1): unknown queue", false},
 	} {
 		var log clientLog
-		for _, piece := range strings.SplitAfter(c.log, " ") {
-			_, _ = io.WriteString(&log, piece)
+		for _, word := range strings.SplitAfter(c.log, " ") {
+			_, _ = io.WriteString(&log, word)
 		}
 		checkEnd(t, log.outcome(c.exit), c.want, c.lost)
 	}

@@ -139,8 +139,9 @@ var (
 )
 
 func (l *clientLog) Write(data []byte) (int, error) {
-	for piece := range bytes.Lines(data) {
-		if l.unfinished = append(l.unfinished, piece...); piece[len(piece)-1] == '\n' {
+	for part := range bytes.Lines(data) {
+		l.unfinished = append(l.unfinished, part...)
+		if part[len(part)-1] == '\n' {
 			l.note(strings.TrimSpace(string(l.unfinished)))
 			l.unfinished = l.unfinished[:0]
 		}

@@ -10,7 +10,6 @@ import (
 	"mrfs/internal/ctxio"
 	"mrfs/internal/mapreduce/shell"
 	"mrfs/internal/mapreduce/shuffle"
-	"mrfs/internal/mapreduce/streaming/protocol"
 	"mrfs/outputs"
 	"mrfs/split"
 	"mrfs/store"
@@ -61,15 +60,7 @@ func (a *attempt) run(ctx context.Context) (committed []byte, err error) {
 		return nil, err
 	}
 	defer a.files.Abort()
-	switch {
-	case a.task.Split == nil:
-		err = a.lastStage(ctx, a.reduce)
-	case a.shuffles():
-		err = a.mapToShuffle(ctx)
-	default:
-		err = a.lastStage(ctx, a.mapTo)
-	}
-	if err != nil {
+	if err := taskKinds[a.task.Kind].run(a, ctx); err != nil {
 		return nil, err
 	}
 	if committed, err = encode(a.result); err != nil {
@@ -81,21 +72,28 @@ func (a *attempt) run(ctx context.Context) (committed []byte, err error) {
 	return a.Outputs.Result(a.store, a.task.name())
 }
 
-// lastStage sends a stage's stdout where the job's result goes.
-func (a *attempt) lastStage(ctx context.Context, stage func(context.Context, io.Writer) error) (err error) {
+func (a *attempt) runMap(ctx context.Context) error {
+	if a.shuffles() {
+		return a.mapToShuffle(ctx)
+	}
+	return a.writeResult(ctx, a.mapTo)
+}
+
+func (a *attempt) runReduce(ctx context.Context) error { return a.writeResult(ctx, a.reduce) }
+
+// writeResult sends what write gives to where the job's result goes.
+func (a *attempt) writeResult(ctx context.Context, write func(context.Context, io.Writer) error) (err error) {
 	var out io.Writer
-	switch {
-	case a.ToStdout:
+	if a.ToStdout {
 		out, err = a.files.CreatePrivate(stdoutFile)
-	case a.Streaming:
-		out, err = a.files.Create(mainOutput, fmt.Sprintf("part-%05d", a.task.Index), !a.Rules.Lazy)
-	default:
-		out, err = a.files.Create(mainOutput, "part-"+a.task.name(), false)
+	} else {
+		name, evenIfEmpty := a.conventions().Part(a.task.name(), a.task.Index)
+		out, err = a.files.Create(mainOutput, name, evenIfEmpty)
 	}
 	if err != nil {
 		return err
 	}
-	return a.Rules.Write(out, func(w io.Writer) error { return stage(ctx, w) })
+	return a.conventions().WritePart(out, func(w io.Writer) error { return write(ctx, w) })
 }
 
 func (a *attempt) mapper() string { return a.Mappers[a.task.Split.Input] }
@@ -144,7 +142,7 @@ func (a *attempt) mapToShuffle(ctx context.Context) error {
 	if a.Shuffle.Combiner != "" {
 		combine = func(in io.Reader, out io.Writer) error {
 			feed := func(stdin *shell.Stdin) error {
-				_, err := io.Copy(protocol.Separated(stdin, a.Rules.CombinerSeparator), in)
+				_, err := io.Copy(a.conventions().CombinerInput(stdin), in)
 				return err
 			}
 			if err := a.command(ctx, a.Shuffle.Combiner, feed, out); err != nil {
@@ -159,7 +157,7 @@ func (a *attempt) mapToShuffle(ctx context.Context) error {
 	}
 	defer sorter.Abort()
 	if options := a.task.Split.Reader; a.mapper() == "" &&
-		(a.Streaming || options.MultiLine() || options.Delimiter != "" || a.Shuffle.NUL) {
+		(a.conventions().TornRecords() != nil || options.MultiLine() || options.Delimiter != "" || a.Shuffle.NUL) {
 		err = a.shuffleWhole(ctx, sorter)
 	} else {
 		err = a.mapTo(ctx, sorter)
@@ -173,19 +171,19 @@ func (a *attempt) mapToShuffle(ctx context.Context) error {
 // shuffleWhole is the identity map for records that may hold the shuffle's own
 // terminator. Most CSV has none, so only the data can tell.
 func (a *attempt) shuffleWhole(ctx context.Context, sorter *shuffle.Mapper) error {
-	stream, err := a.opener.Open(*a.task.Split)
+	records, err := a.opener.Open(*a.task.Split)
 	if err != nil {
 		return err
 	}
-	defer stream.Close()
-	if _, err := stream.WriteTo(ctxio.Writer(ctx, sorter)); err != nil {
+	defer records.Close()
+	if _, err := records.WriteTo(ctxio.Writer(ctx, sorter)); err != nil {
 		return err
 	}
 	switch {
-	case sorter.Records() == stream.Records():
+	case sorter.Records() == records.Records():
 		return nil
-	case a.Streaming:
-		return errors.New("its records hold line ends, which only Java's IdentityMapper can shuffle; add a -mapper that writes a line a record")
+	case a.conventions().TornRecords() != nil:
+		return a.conventions().TornRecords()
 	case a.Shuffle.NUL:
 		return errors.New("its records hold NUL bytes, and would be torn apart under -z; add a --map that encodes them")
 	}
@@ -195,7 +193,7 @@ func (a *attempt) shuffleWhole(ctx context.Context, sorter *shuffle.Mapper) erro
 func (a *attempt) reduce(ctx context.Context, out io.Writer) error {
 	files := make([]shuffle.File, a.Maps)
 	for i := range files {
-		files[i] = a.mapFile(a.Outputs.PrivateFile(taskName('m', i), shuffleFile))
+		files[i] = a.mapFile(a.Outputs.PrivateFile(taskName(mapTask, i), shuffleFile))
 	}
 	merge := func(w io.Writer) error {
 		_, err := shuffle.Merge(ctx, w, a.Shuffle, a.task.Index, files, a.Memory, a.Tmp)
@@ -204,12 +202,8 @@ func (a *attempt) reduce(ctx context.Context, out io.Writer) error {
 	if a.Shuffle.Reduce == "" || a.Shuffle.Builtin() {
 		return merge(out)
 	}
-	feed := func(stdin *shell.Stdin) error { return merge(stdin) }
-	if a.Streaming {
-		gate := protocol.NewGate()
-		feed, out = func(stdin *shell.Stdin) error { return gate.Feed(stdin, merge) }, gate.Stdout(out)
-	}
-	return a.command(ctx, a.Shuffle.Reduce, feed, out)
+	feed, out := a.conventions().Reducer(merge, out)
+	return a.command(ctx, a.Shuffle.Reduce, func(stdin *shell.Stdin) error { return feed(stdin) }, out)
 }
 
 func (a *attempt) mapFile(loc string) shuffle.File {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -18,7 +17,7 @@ import (
 	"mrfs/store"
 )
 
-// On a cluster a phase goes in rounds. A round is a directory that the nodes
+// On a cluster a stage goes in rounds. A round is a directory that the nodes
 // share: the runner puts an order there for each worker, and the workers leave
 // messages. Removing it withdraws the round, and stops workers that the cluster
 // has lost track of.
@@ -59,7 +58,7 @@ func (r *run) checkReach() error {
 	for _, o := range r.Outputs.Outputs {
 		paths = append(paths, o.Dir)
 	}
-	if i := slices.IndexFunc(paths, store.IsLocal); i >= 0 && r.kind.OnlyHDFS {
+	if i := slices.IndexFunc(paths, store.IsLocal); i >= 0 && r.engine.OnlyHDFS {
 		return fmt.Errorf("the nodes cannot see %s; with --engine %s, inputs and outputs must be on HDFS, as in hdfs:///path", paths[i], r.Engine)
 	}
 	return nil
@@ -68,13 +67,13 @@ func (r *run) checkReach() error {
 // makeScratch makes the directory where a job with no output keeps its tasks'
 // files. Nodes must see it, and do not share the system's temporary directory.
 func (r *run) makeScratch() (dir string, remove func(), err error) {
-	if r.kind.OnlyHDFS {
+	if r.engine.OnlyHDFS {
 		home, err := r.HomeOnHDFS()
 		dir = store.Join(home, ".mrfs-"+rand.Text())
 		return dir, func() { _ = store.RemoveAll(r.store, dir) }, err
 	}
 	parent := r.Outputs.Tmp
-	if r.kind.Remote && r.tmpIsDefault() {
+	if r.engine.Remote && r.tmpIsDefault() {
 		parent = r.spec.Dir
 	}
 	local, err := spool.NewDir(parent)
@@ -105,76 +104,52 @@ func (r *run) ship() error {
 	return nil
 }
 
-// runOnCluster tries the unfinished tasks, round after round. A task that was
-// lost with its worker has not failed, so only rounds that get nowhere count.
-func (p *phase) runOnCluster() error {
-	for i, t := range p.tasks {
-		if t.Split != nil && p.results[i] == nil && p.ctx.Err() == nil {
-			pinned, err := p.opener.Pin(*t.Split)
+// clusterRound deals the waiting tasks to one batch of workers, and takes their reports.
+func (s *scheduler) clusterRound() error {
+	tasks := s.all()
+	for i, t := range tasks {
+		if t.Split != nil && s.ctx.Err() == nil {
+			pinned, err := s.opener.Pin(*t.Split)
 			if err != nil {
 				return err
 			}
-			p.tasks[i].Split = &pinned
+			tasks[i].Split = &pinned
 		}
 	}
-	for barren := 0; p.left > 0 && p.ctx.Err() == nil; {
-		left, retries := p.left, p.totals.retries
-		lost := p.runRound(p.unfinished())
-		if lost != nil && !errors.Is(lost, engine.ErrLost) {
-			return lost
-		}
-		if err := p.takeCommitted(); err != nil || p.ctx.Err() != nil {
-			return err
-		}
-		if p.left == left && p.totals.retries == retries {
-			if barren++; barren > p.Retries {
-				t := p.unfinished()[0]
-				return fmt.Errorf("task %s (%s) gave no result in %s: %w", t.name(), t.source(), count(barren, "attempt"),
-					cmp.Or(lost, errors.New("the cluster's job ended without running it")))
-			}
-		}
-		if lost != nil && p.left > 0 {
-			p.display.say(fmt.Sprintf("warning: %v; trying again", lost))
-		}
-		for i := range p.tasks {
-			p.tasks[i].Attempt++
-		}
+	if s.ctx.Err() != nil {
+		return nil
 	}
-	return nil
-}
-
-func (p *phase) runRound(tasks []task) error {
-	batch := engine.Batch{Name: "mrfs-" + p.name + "-" + strings.ToLower(rand.Text()[:8]), AtOnce: p.Jobs, Args: p.EngineArgs, Store: p.store}
-	batch.Size = min(len(tasks), p.kind.MaxBatch)
-	if p.Jobs > 0 {
-		batch.Size = min(batch.Size, p.Jobs*workersPerSlot)
+	batch := engine.Batch{Name: "mrfs-" + s.kind.String() + "-" + strings.ToLower(rand.Text()[:8]), AtOnce: s.Jobs, Args: s.EngineArgs, Store: s.store}
+	batch.Size = min(len(tasks), s.engine.MaxBatch)
+	if s.Jobs > 0 {
+		batch.Size = min(batch.Size, s.Jobs*workersPerSlot)
 	}
-	batch.Dir = store.Join(p.spec.Outputs.SharedDir(), batch.Name)
+	batch.Dir = store.Join(s.spec.Outputs.SharedDir(), batch.Name)
 	batch.Command = []string{WorkCommand, batch.Dir}
-	defer store.RemoveAll(p.store, batch.Dir) //nolint:errcheck // what is left goes with the job's _temporary
-	if err := p.writeOrders(batch, tasks); err != nil {
+	defer store.RemoveAll(s.store, batch.Dir) //nolint:errcheck // what is left goes with the job's _temporary
+	if err := s.writeOrders(batch, tasks); err != nil {
 		return err
 	}
 
-	ctx, cancel := context.WithCancel(p.ctx)
+	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	ended := make(chan error, 1)
-	go func() { ended <- p.kind.Run(ctx, batch) }()
-	left, retries := p.left, p.totals.retries
+	go func() { ended <- s.engine.Run(ctx, batch) }()
+	finishedBefore, retriesBefore := s.totals.finished.Load(), s.totals.retries.Load()
 	var allReported time.Time
 	for poll := 100 * time.Millisecond; ; poll = min(poll+poll/16, 2*time.Second) {
 		select {
 		case err := <-ended:
-			return cmp.Or(p.readMessages(batch.Dir), err)
+			return cmp.Or(s.readMessages(batch.Dir), err)
 		case <-time.After(poll):
 		}
 		// The store may be back by the round's end; if not, that read says so.
-		_ = p.readMessages(batch.Dir)
-		finished, failed := left-p.left, p.totals.retries-retries
+		_ = s.readMessages(batch.Dir)
+		finished, failed := s.totals.finished.Load()-finishedBefore, s.totals.retries.Load()-retriesBefore
 		switch {
 		case finished == 0 && failed >= hopeless:
 			cancel()
-		case finished+failed < len(tasks):
+		case finished+failed < int64(len(tasks)):
 		case allReported.IsZero():
 			allReported = time.Now()
 		case time.Since(allReported) > lingerLimit:
@@ -184,13 +159,13 @@ func (p *phase) runRound(tasks []task) error {
 }
 
 // writeOrders deals the tasks out in turn, so that early ones finish early.
-func (p *phase) writeOrders(batch engine.Batch, tasks []task) error {
-	if err := cmp.Or(p.store.Mkdir(store.Join(batch.Dir, ordersDir)), p.store.Mkdir(store.Join(batch.Dir, messagesDir))); err != nil {
+func (s *scheduler) writeOrders(batch engine.Batch, tasks []task) error {
+	if err := cmp.Or(s.store.Mkdir(store.Join(batch.Dir, ordersDir)), s.store.Mkdir(store.Join(batch.Dir, messagesDir))); err != nil {
 		return err
 	}
 	for i := range batch.Size {
-		o := order{Spec: p.spec}
-		if p.tmpIsDefault() {
+		o := order{Spec: s.spec}
+		if s.tmpIsDefault() {
 			o.Spec.Tmp = "" // clusters give each job its own, on a disk meant for it
 		}
 		for next := i; next < len(tasks); next += batch.Size {
@@ -198,17 +173,17 @@ func (p *phase) writeOrders(batch engine.Batch, tasks []task) error {
 		}
 		data, err := encode(o)
 		if err == nil {
-			err = store.WriteFile(p.store, store.Join(batch.Dir, ordersDir, strconv.Itoa(i)), data)
+			err = store.WriteFile(s.store, store.Join(batch.Dir, ordersDir, strconv.Itoa(i)), data)
 		}
-		if err = cmp.Or(err, context.Cause(p.ctx)); err != nil {
+		if err = cmp.Or(err, context.Cause(s.ctx)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *phase) readMessages(round string) error {
-	entries, err := p.store.List(store.Join(round, messagesDir))
+func (s *scheduler) readMessages(round string) error {
+	entries, err := s.store.List(store.Join(round, messagesDir))
 	if err != nil {
 		return err
 	}
@@ -217,19 +192,19 @@ func (p *phase) readMessages(round string) error {
 			continue
 		}
 		var m message
-		if err := readMessage(p.store, entry.Path, &m); err != nil {
+		if err := readMessage(s.store, entry.Path, &m); err != nil {
 			return err
 		}
-		if err := p.store.Remove(entry.Path); err != nil {
+		if err := s.store.Remove(entry.Path); err != nil {
 			return err
 		}
 		switch {
 		case m.Report != nil:
-			p.take(*m.Report)
+			s.take(*m.Report)
 		case m.Warning != "":
-			p.display.warn(m.Warning)
+			s.display.warn(m.Warning)
 		default:
-			p.display.setStatus(m.Task, m.Status)
+			s.display.setStatus(m.Task, m.Status)
 		}
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"mrfs/internal/mapreduce/shell"
-	"mrfs/internal/mapreduce/streaming/protocol"
 	"mrfs/internal/output/spool"
 	"mrfs/store"
 )
@@ -27,7 +26,7 @@ func (a *attempt) environment() ([]string, error) {
 	set := func(name string, value any) { env = append(env, fmt.Sprintf("%s=%v", name, value)) }
 	// Scripts take Hadoop's IDs apart at their underscores.
 	jobID := strings.ReplaceAll(a.JobID, "-", "_")
-	taskID := fmt.Sprintf("%s_%c_%06d", jobID, a.task.kind(), a.task.Index)
+	taskID := fmt.Sprintf("%s_%c_%06d", jobID, a.task.Kind, a.task.Index)
 	set("MRFS_TASK", a.task.name())
 	set("MRFS_ATTEMPT", a.task.Attempt)
 	set("MRFS_OUT", outDir)
@@ -57,10 +56,7 @@ func (a *attempt) environment() ([]string, error) {
 		set("mapreduce_map_input_length", part.End-part.Start)
 	}
 	set("PWD", a.workDir)
-	if a.Streaming {
-		env = protocol.WithOldNames(env)
-	}
-	return append(env, a.Env...), nil
+	return append(a.conventions().Environment(env), a.Env...), nil
 }
 
 // settle chooses where commands run: in the caller's directory, if this machine

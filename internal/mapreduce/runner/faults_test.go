@@ -44,7 +44,7 @@ func (tr trial) run(st store.Store, options runner.Options) error {
 		return err
 	}
 	options.Jobs = 1
-	return runner.Job{
+	return runner.MapReduce{
 		Options: options, Plan: plan,
 		Program: runner.Program{Shuffle: shuffle.Options{Reduce: ":count", Memory: 1 << 20}},
 		Outputs: outputs.Config{Store: st, Tmp: tr.tmp, Outputs: []outputs.Output{

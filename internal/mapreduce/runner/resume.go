@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mrfs/internal/identity"
 	"mrfs/outputs"
@@ -21,7 +22,7 @@ type state struct {
 // loadOrSaveState fixes the plan and the number of reducers. A resumed job
 // keeps its own, whatever the number of workers is now.
 func (r *run) loadOrSaveState(out *outputs.Job) error {
-	now := state{r.spelledOut(), r.Plan, r.reducers(r.kind)}
+	now := state{r.spelledOut(), r.Plan, r.reducers(r.engine)}
 	if out.State() != nil {
 		var saved state
 		err := decode(out.State(), &saved)
@@ -37,7 +38,8 @@ func (r *run) loadOrSaveState(out *outputs.Job) error {
 	if r.Resume {
 		r.display.warn("there is nothing to resume, so the job starts afresh")
 	}
-	if r.Shuffle.Reducers = now.Reducers; r.scratch {
+	r.Shuffle.Reducers = now.Reducers
+	if r.scratch {
 		return nil
 	}
 	data, err := encode(now)
@@ -59,7 +61,7 @@ func (r *run) compare(saved, now state) error {
 }
 
 // fingerprint tells a job from one with other options, or other versions of its files.
-func (j Job) fingerprint() string {
+func (j MapReduce) fingerprint() string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, j.spelledOut())
 	for _, in := range j.Plan.Inputs {
@@ -71,10 +73,10 @@ func (j Job) fingerprint() string {
 }
 
 // spelledOut is every option that can change a task's records.
-func (j Job) spelledOut() string {
+func (j MapReduce) spelledOut() string {
 	program := j.Program
 	program.Shuffle.Memory, program.Shuffle.Streaming = 0, nil // version 1 has it after the program
-	text := identity.Of(program) + " " + identity.Of(j.Shuffle.Streaming)
+	text := strings.TrimSuffix(identity.Of(program), "}") + ", " + j.conventions().Key() + "} " + identity.Of(j.Shuffle.Streaming)
 	for _, plan := range j.Plan.Inputs {
 		in := plan.Input
 		in.Paths, in.Workers = nil, 0

@@ -17,10 +17,10 @@ import (
 	"mrfs/store"
 )
 
-// A run is a Job under way.
+// A run is a MapReduce under way.
 type run struct {
-	Job
-	kind           engine.Kind
+	MapReduce
+	engine         engine.Kind
 	store          store.Store
 	opener         *split.Opener
 	stdout, stderr io.Writer
@@ -34,13 +34,13 @@ type run struct {
 
 // Run runs a valid job to its commit. When ctx ends it stops every task and
 // publishes nothing. A job that fails keeps its finished tasks for Resume.
-func (j Job) Run(ctx context.Context, stdout, stderr io.Writer) error {
+func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	kind, err := engine.Named(j.Engine)
 	if err != nil {
 		return err
 	}
-	r := &run{Job: j, kind: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: &display{Display: progress.New(stderr)}}
-	r.totals = totals{started: time.Now(), counters: counters{}}
+	r := &run{MapReduce: j, engine: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: &display{Display: progress.New(stderr)}}
+	r.totals = totals{started: time.Now(), tasks: map[taskKind]int{}, counters: counters{}}
 	r.opener = split.NewOpener(r.store, r.display.warn)
 	if r.Retries < 0 {
 		r.Retries = kind.Retries
@@ -59,7 +59,8 @@ func (j Job) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	}
 	config := j.Outputs
 	config.Atomic, config.Resume, config.Fingerprint = true, j.Resume, j.fingerprint()
-	if r.scratch = len(config.Outputs) == 0; r.scratch {
+	r.scratch = len(config.Outputs) == 0
+	if r.scratch {
 		dir, remove, err := r.makeScratch()
 		if err != nil {
 			return err
@@ -88,22 +89,20 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 	if r.spec.Outputs, err = out.Tasks(); err != nil {
 		return err
 	}
-	maps, reduces := r.mapTasks(), reduceTasks(r.Shuffle.Reducers)
-	r.spec.Program, r.spec.JobID, r.spec.Maps = r.Program, out.ID(), len(maps)
+	r.spec.Program, r.spec.JobID = r.Program, out.ID()
 	r.spec.ToStdout, r.spec.Timeout, r.spec.Tmp = r.toStdout(), r.Timeout, r.Outputs.Tmp
 	for _, o := range r.Outputs.Outputs {
 		r.spec.OutputDirs = append(r.spec.OutputDirs, o.Dir)
 	}
-	if r.kind.Remote {
+	if r.engine.Remote {
 		if err := r.ship(); err != nil {
 			return err
 		}
 	}
-	if err := r.runPhase(ctx, "map", maps, !r.shuffles()); err != nil {
-		return err
-	}
-	if err := r.runPhase(ctx, "reduce", reduces, true); err != nil {
-		return err
+	for _, st := range r.stages() {
+		if err := r.runStage(ctx, st); err != nil {
+			return err
+		}
 	}
 	if err := cmp.Or(r.opener.Check(r.Plan), context.Cause(ctx)); err != nil {
 		return err
@@ -115,7 +114,7 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 		}
 	}
 	if !r.Quiet {
-		r.printSummary(len(maps), len(reduces), written)
+		r.printSummary(written)
 	}
 	return nil
 }
@@ -135,19 +134,21 @@ func Provenance(plan *split.Plan, counters map[string]int64) outputs.Provenance 
 // matters more than an error in clearing up, which the next job does again.
 func (r *run) giveUp(out *outputs.Job, cause error) error {
 	switch {
-	case r.scratch || r.totals.finished == 0 && out.State() == nil:
+	case r.scratch || r.totals.finished.Load() == 0 && out.State() == nil:
 		_ = out.Abort()
-	case out.Close() == nil && r.totals.finished > 0 && !errors.Is(cause, split.ErrChanged):
-		return fmt.Errorf("%w; --resume keeps the %s", cause, count(r.totals.finished, "finished task"))
+	case out.Close() == nil && r.totals.finished.Load() > 0 && !errors.Is(cause, split.ErrChanged):
+		return fmt.Errorf("%w; --resume keeps the %s", cause, count(r.totals.finished.Load(), "finished task"))
 	}
 	return cause
 }
 
 // memoryShare is each task's part of the shuffle's memory. The default is meant
 // for one machine, so on a cluster each task has all of it.
-func (r *run) memoryShare(tasks int) int64 {
-	if r.kind.Remote && r.Shuffle.Memory == 0 {
+func (r *run) memoryShare(atOnce int) int64 {
+	if r.engine.Remote && r.Shuffle.Memory == 0 {
 		return r.Shuffle.Share(1)
 	}
-	return r.Shuffle.Share(min(tasks, cmp.Or(r.Jobs, r.kind.Workers)))
+	return r.Shuffle.Share(atOnce)
 }
+
+func (r *run) workers() int { return cmp.Or(r.Jobs, r.engine.Workers) }

@@ -80,9 +80,9 @@ type stderrWriter struct {
 }
 
 func (w *stderrWriter) Write(data []byte) (int, error) {
-	for piece := range bytes.Lines(data) {
-		w.partial = append(w.partial, piece...)
-		if piece[len(piece)-1] == '\n' || len(w.partial) >= maxStderr {
+	for part := range bytes.Lines(data) {
+		w.partial = append(w.partial, part...)
+		if part[len(part)-1] == '\n' || len(w.partial) >= maxStderr {
 			if err := w.flush(); err != nil {
 				return 0, err
 			}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"text/tabwriter"
 	"time"
 
@@ -20,11 +22,27 @@ import (
 // totals are what a run has done so far.
 type totals struct {
 	started                    time.Time
-	finished, resumed, retries int
-	counters                   counters
+	finished, resumed, retries atomic.Int64
+	// tasks counts those of the stages that have ended.
+	tasks map[taskKind]int
+
+	mu       sync.Mutex
+	counters counters
 }
 
-func count(n int, noun string) string { return english.Plural(n, noun, "") }
+func (t *totals) addFinished(own counters) {
+	t.finished.Add(1)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for name, amount := range own {
+		t.counters[name] += amount
+	}
+}
+
+// reports counts the attempts that were heard of, and did not end the job.
+func (t *totals) reports() int64 { return t.finished.Load() + t.retries.Load() }
+
+func count[N int | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 
 func size(n int64) string { return humanize.IBytes(uint64(n)) }
 
@@ -43,16 +61,16 @@ func (r *run) inputRows(t table) {
 	}
 }
 
-func (r *run) printSummary(mapTasks, reduceTasks int, written []outputs.Total) {
-	done := count(mapTasks, "map task")
-	if reduceTasks > 0 {
-		done += ", " + count(reduceTasks, "reduce task")
+func (r *run) printSummary(written []outputs.Total) {
+	done := count(r.totals.tasks[mapTask], "map task")
+	if n := r.totals.tasks[reduceTask]; n > 0 {
+		done += ", " + count(n, "reduce task")
 	}
-	if r.totals.resumed > 0 {
-		done += fmt.Sprintf(", %d resumed", r.totals.resumed)
+	if n := r.totals.resumed.Load(); n > 0 {
+		done += fmt.Sprintf(", %d resumed", n)
 	}
-	if r.totals.retries > 0 {
-		done += ", " + count(r.totals.retries, "retry")
+	if n := r.totals.retries.Load(); n > 0 {
+		done += ", " + count(n, "retry")
 	}
 	fmt.Fprintf(r.stderr, "done in %v: %s\n", time.Since(r.totals.started).Round(10*time.Millisecond), done)
 	t := newTable(r.stderr)
@@ -69,7 +87,7 @@ func (r *run) printSummary(mapTasks, reduceTasks int, written []outputs.Total) {
 func (r *run) printPlan() error {
 	out := bufio.NewWriter(r.stdout)
 	t := newTable(out)
-	tasks, reducers := r.mapTasks(), r.reducers(r.kind)
+	tasks, reducers := r.mapTasks(), r.reducers(r.engine)
 	t.row("engine", cmp.Or(r.Engine, "local"), "%s, %s", count(len(tasks), "map task"), count(reducers, "reduce task"))
 	r.inputRows(t)
 	for _, in := range r.Plan.Inputs {

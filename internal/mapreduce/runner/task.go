@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -12,15 +13,35 @@ import (
 	"mrfs/split"
 )
 
+// A taskKind is the letter that starts a task's name.
+type taskKind byte
+
+const (
+	mapTask    taskKind = 'm'
+	reduceTask taskKind = 'r'
+)
+
+// taskKinds has a row for each: its name, and what an attempt at it does.
+var taskKinds = map[taskKind]struct {
+	name string
+	run  func(*attempt, context.Context) error
+}{
+	mapTask:    {"map", (*attempt).runMap},
+	reduceTask: {"reduce", (*attempt).runReduce},
+}
+
+func (k taskKind) String() string { return taskKinds[k].name }
+
 // A task and its job's spec are all that a machine needs to make an attempt.
 type task struct {
+	Kind  taskKind
 	Index int
 	// Split is nil in a reduce task.
 	Split   *split.Split
 	Attempt int
 }
 
-// A spec is what the tasks of one phase share.
+// A spec is what the tasks of one stage share.
 type spec struct {
 	Program
 	JobID   string
@@ -50,16 +71,9 @@ const (
 	stdoutFile  = "stdout"
 )
 
-func taskName(kind byte, index int) string { return fmt.Sprintf("%c-%05d", kind, index) }
+func taskName(kind taskKind, index int) string { return fmt.Sprintf("%c-%05d", kind, index) }
 
-func (t task) kind() byte {
-	if t.Split == nil {
-		return 'r'
-	}
-	return 'm'
-}
-
-func (t task) name() string { return taskName(t.kind(), t.Index) }
+func (t task) name() string { return taskName(t.Kind, t.Index) }
 
 // source says what the task reads.
 func (t task) source() string {

@@ -86,20 +86,6 @@ func (b *builder) resolve(typed string) (string, error) {
 	return loc, nil
 }
 
-// cutAtCommas cuts a list of globs, less the commas inside braces.
-func cutAtCommas(list string) (globs []string) {
-	depth := 0
-	for _, piece := range strings.Split(list, ",") {
-		if depth > 0 {
-			globs[len(globs)-1] += "," + piece
-		} else {
-			globs = append(globs, piece)
-		}
-		depth = max(depth+strings.Count(piece, "{")-strings.Count(piece, "}"), 0)
-	}
-	return globs
-}
-
 // checkFree refuses an output that exists, unless it holds only what a failed
 // job left there.
 func checkFree(st store.Store, dir string) error {

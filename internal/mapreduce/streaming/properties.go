@@ -2,18 +2,15 @@ package streaming
 
 import (
 	"cmp"
-	"encoding/xml"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/net/html/charset"
-
 	"mrfs/internal/cli/job"
+	"mrfs/internal/hadoop/xmlconf"
 )
 
 // The properties that have two names, or that a flag sets.
@@ -80,27 +77,11 @@ type properties map[string]string
 func (p properties) set(name, value string) { p[cmp.Or(newNames[name], name)] = value }
 
 func (c *Call) readConf(file string) error {
-	f, err := os.Open(file)
-	if err != nil {
-		return err
+	found, err := xmlconf.Read(file)
+	for _, p := range found {
+		c.fromConf.set(p.Name, p.Value)
 	}
-	defer f.Close()
-	var conf struct {
-		XMLName    xml.Name `xml:"configuration"`
-		Properties []struct {
-			Name  string `xml:"name"`
-			Value string `xml:"value"`
-		} `xml:"property"`
-	}
-	decoder := xml.NewDecoder(f)
-	decoder.CharsetReader = charset.NewReaderLabel
-	if err := decoder.Decode(&conf); err != nil {
-		return fmt.Errorf("%s is no Hadoop configuration: %w", file, err)
-	}
-	for _, p := range conf.Properties {
-		c.fromConf.set(strings.TrimSpace(p.Name), p.Value)
-	}
-	return nil
+	return err
 }
 
 var notInVariable = regexp.MustCompile(`[^A-Za-z0-9]`)

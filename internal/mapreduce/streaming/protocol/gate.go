@@ -5,27 +5,27 @@ import (
 	"sync"
 )
 
-// A Gate drops what a reducer writes if it gets no record, as Hadoop does: the
+// A gate drops what a reducer writes if it gets no record, as Hadoop does: the
 // part file of an empty partition is empty, even from wc -l.
-type Gate struct {
+type gate struct {
 	once    sync.Once
 	decided chan struct{}
 	open    bool
 }
 
-// NewGate returns a Gate that holds the reducer's output back until its input
+// newGate returns a gate that holds the reducer's output back until its input
 // has begun or ended.
-func NewGate() *Gate { return &Gate{decided: make(chan struct{})} }
+func newGate() *gate { return &gate{decided: make(chan struct{})} }
 
-func (g *Gate) decide(open bool) {
+func (g *gate) decide(open bool) {
 	g.once.Do(func() {
 		g.open = open
 		close(g.decided)
 	})
 }
 
-// Feed has write give the reducer its input.
-func (g *Gate) Feed(stdin io.Writer, write func(io.Writer) error) error {
+// feed has write give the reducer its input.
+func (g *gate) feed(stdin io.Writer, write func(io.Writer) error) error {
 	defer g.decide(false)
 	return write(writerFunc(func(data []byte) (int, error) {
 		if len(data) > 0 {
@@ -35,8 +35,8 @@ func (g *Gate) Feed(stdin io.Writer, write func(io.Writer) error) error {
 	}))
 }
 
-// Stdout returns the writer through which the reducer's output reaches w.
-func (g *Gate) Stdout(w io.Writer) io.Writer {
+// stdout returns the writer through which the reducer's output reaches w.
+func (g *gate) stdout(w io.Writer) io.Writer {
 	return writerFunc(func(data []byte) (int, error) {
 		if <-g.decided; !g.open {
 			return len(data), nil

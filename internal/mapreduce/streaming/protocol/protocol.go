@@ -4,16 +4,23 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"mrfs/internal/identity"
+	"mrfs/split"
 )
 
 // KeyEnd stands between a key and its value where a key may hold any separator.
 // No key holds it, since it ends a command's line.
 const KeyEnd = "\r"
 
-// Rules are a job's; the zero value changes nothing. They are fit for encoding/gob.
+// Rules are one job's, and are the runner's Conventions for it.
 type Rules struct {
 	// Output, unless it is zero, is applied to the last stage's stdout.
 	Output Lines
@@ -24,8 +31,37 @@ type Rules struct {
 	Lazy, Discard bool
 }
 
-// Separated returns a writer to w that puts separator, if set, in place of KeyEnd.
-func Separated(w io.Writer, separator string) io.Writer {
+func init() { gob.Register(Rules{}) }
+
+// Key is spelled as in version 1 of a job's saved state.
+func (r Rules) Key() string { return "Streaming:true, Rules:" + identity.Of(r) }
+
+// OrderSplits puts the largest first, as Hadoop numbers its maps and so their part files.
+func (Rules) OrderSplits(splits []split.Split) {
+	slices.SortStableFunc(splits, func(a, b split.Split) int { return cmp.Compare(b.Length(), a.Length()) })
+}
+
+// Part has the name that Hadoop's old API gives it.
+func (r Rules) Part(_ string, index int) (name string, evenIfEmpty bool) {
+	return fmt.Sprintf("part-%05d", index), !r.Lazy
+}
+
+// CombinerInput puts the combiner's separator after each key.
+func (r Rules) CombinerInput(stdin io.Writer) io.Writer { return separated(stdin, r.CombinerSeparator) }
+
+// Reducer drops the output of a reducer that gets no record.
+func (Rules) Reducer(feed func(io.Writer) error, stdout io.Writer) (func(io.Writer) error, io.Writer) {
+	g := newGate()
+	return func(stdin io.Writer) error { return g.feed(stdin, feed) }, g.stdout(stdout)
+}
+
+// TornRecords is never nil, since a key or a value of any format may hold a line end.
+func (Rules) TornRecords() error { return errTornRecords }
+
+var errTornRecords = errors.New("its records hold line ends, which only Java's IdentityMapper can shuffle; add a -mapper that writes a line a record")
+
+// separated returns a writer to w that puts separator, if set, in place of KeyEnd.
+func separated(w io.Writer, separator string) io.Writer {
 	if separator == "" {
 		return w
 	}
@@ -37,16 +73,16 @@ func Separated(w io.Writer, separator string) io.Writer {
 	})
 }
 
-// Write has the job's last stage write a part file.
-func (r Rules) Write(part io.Writer, stage func(io.Writer) error) error {
+// WritePart cuts what write gives into keys and values, and joins them as the output does.
+func (r Rules) WritePart(part io.Writer, write func(io.Writer) error) error {
 	switch {
 	case r.Discard:
-		return stage(io.Discard)
+		return write(io.Discard)
 	case r.Output == Lines{}:
-		return stage(Separated(part, r.ResultSeparator))
+		return write(separated(part, r.ResultSeparator))
 	}
 	lines := r.Output.NewWriter(part)
-	if err := stage(lines); err != nil {
+	if err := write(lines); err != nil {
 		return err
 	}
 	return lines.Close()
@@ -66,8 +102,8 @@ var oldVariables = map[string]string{
 	"mapreduce_map_input_length": "map_input_length",
 }
 
-// WithOldNames adds each of a task's variables under its older name.
-func WithOldNames(env []string) []string {
+// Environment adds each of a task's variables under its older name.
+func (Rules) Environment(env []string) []string {
 	all := slices.Clip(env)
 	for _, variable := range env {
 		if name, value, _ := strings.Cut(variable, "="); oldVariables[name] != "" {

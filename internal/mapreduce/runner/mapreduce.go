@@ -10,7 +10,6 @@ import (
 
 	"mrfs/internal/mapreduce/engine"
 	"mrfs/internal/mapreduce/shuffle"
-	"mrfs/internal/mapreduce/streaming/protocol"
 	"mrfs/outputs"
 	"mrfs/split"
 )
@@ -21,8 +20,8 @@ const mainOutput = "main"
 // On a cluster the workers are a guess, so a large input gets a reducer for each so many bytes.
 const bytesPerReducer = 4 << 30
 
-// A Job is a MapReduce, ready to run.
-type Job struct {
+// A MapReduce is a job that is planned and ready to run.
+type MapReduce struct {
 	Options
 	Program
 	Plan *split.Plan
@@ -39,9 +38,8 @@ type Program struct {
 	Shuffle shuffle.Options
 	// Env is added to the commands' environment.
 	Env []string
-	// Streaming selects Hadoop Streaming's conventions, with these Rules.
-	Streaming bool
-	Rules     protocol.Rules
+	// Conventions are nil for those of mrfs run.
+	Conventions Conventions `identity:"-"`
 }
 
 func (p Program) shuffles() bool { return p.Shuffle.Reduce != "" || p.Shuffle.Reducers > 0 }
@@ -53,7 +51,7 @@ func (o Options) Workers() (int, error) {
 }
 
 // Validate reports a wrong call.
-func (j Job) Validate() error {
+func (j MapReduce) Validate() error {
 	kind, err := engine.Named(j.Engine)
 	switch s := j.Shuffle; {
 	case err != nil:
@@ -86,7 +84,7 @@ func (j Job) Validate() error {
 }
 
 // shippedFiles returns the absolute paths of the files to ship.
-func (j Job) shippedFiles() ([]File, error) {
+func (j MapReduce) shippedFiles() ([]File, error) {
 	files := slices.Clone(j.Shipped)
 	for _, typed := range j.Files {
 		path, err := filepath.Abs(typed)
@@ -107,12 +105,12 @@ func (j Job) shippedFiles() ([]File, error) {
 	return files, nil
 }
 
-func (j Job) toStdout() bool {
+func (j MapReduce) toStdout() bool {
 	return !slices.ContainsFunc(j.Outputs.Outputs, func(o outputs.Output) bool { return o.Name == mainOutput })
 }
 
 // reducers is 0 without a shuffle.
-func (j Job) reducers(kind engine.Kind) int {
+func (j MapReduce) reducers(kind engine.Kind) int {
 	switch {
 	case !j.shuffles() || j.Shuffle.Reducers > 0:
 		return j.Shuffle.Reducers
@@ -131,8 +129,8 @@ func (j Job) reducers(kind engine.Kind) int {
 }
 
 // mapTasks has a task for each split.
-func (j Job) mapTasks() []task {
-	var tasks []task
+func (j MapReduce) mapTasks() []task {
+	var splits []split.Split
 	for _, in := range j.Plan.Inputs {
 		shuffledAsIs := j.shuffles() && j.Mappers[in.Name] == ""
 		options := in.Reader
@@ -140,32 +138,17 @@ func (j Job) mapTasks() []task {
 			options.Terminator = cmp.Or(options.Terminator, "\n")
 		}
 		for _, s := range in.Splits {
-			if s.Reader = &options; shuffledAsIs {
+			s.Reader = &options
+			if shuffledAsIs {
 				s = s.WithoutHeader()
 			}
-			tasks = append(tasks, task{Split: &s})
+			splits = append(splits, s)
 		}
 	}
-	if j.Streaming { // Hadoop numbers its maps, and so their part files, from the largest split
-		slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(storedSize(b.Split), storedSize(a.Split)) })
-	}
-	for i := range tasks {
-		tasks[i].Index = i
-	}
-	return tasks
-}
-
-func storedSize(s *split.Split) (size int64) {
-	for _, part := range s.Parts {
-		size += part.End - part.Start
-	}
-	return size
-}
-
-func reduceTasks(n int) []task {
-	tasks := make([]task, n)
-	for i := range tasks {
-		tasks[i].Index = i
+	j.conventions().OrderSplits(splits)
+	tasks := make([]task, len(splits))
+	for i := range splits {
+		tasks[i] = task{Kind: mapTask, Index: i, Split: &splits[i]}
 	}
 	return tasks
 }

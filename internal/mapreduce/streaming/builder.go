@@ -11,6 +11,7 @@ import (
 
 	"mrfs/internal/cli/job"
 	"mrfs/internal/codec"
+	"mrfs/internal/hadoop/globlist"
 	"mrfs/internal/mapreduce/runner"
 	"mrfs/internal/mapreduce/shuffle"
 	"mrfs/internal/mapreduce/streaming/protocol"
@@ -71,7 +72,7 @@ func (c *Call) Apply(j *job.Job, st store.Store, site Site) (runner.Program, err
 	j.Run.Shipped = b.shipped
 	return runner.Program{
 		Mappers: map[string]string{job.Main: b.mapScript}, Shuffle: b.shuffle,
-		Env: append(b.variables(), c.env...), Streaming: true, Rules: b.rules,
+		Env: append(b.variables(), c.env...), Conventions: b.rules,
 	}, nil
 }
 
@@ -80,7 +81,7 @@ func (b *builder) locate() (err error) {
 	b.in.Name, b.out.Name = job.Main, job.Main
 	var globs []string
 	for _, list := range b.inputs {
-		for _, typed := range cutAtCommas(list) {
+		for _, typed := range globlist.Cut(list) {
 			glob, err := b.qualify(typed)
 			if err != nil {
 				return err

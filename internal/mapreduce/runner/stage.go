@@ -1,0 +1,43 @@
+package runner
+
+import (
+	"context"
+	"iter"
+)
+
+// A stage is tasks of one kind that may run together, such as all the mappers.
+// A job is a list of stages, each of which starts when the one before has ended.
+// The scheduler numbers a stage's tasks from 0, in the order that they are given.
+type stage struct {
+	kind taskKind
+	// tasks are known when the stage starts.
+	tasks []task
+	// more, if set, yields further tasks while the first ones run. It may block
+	// until one is ready, and must stop when ctx ends.
+	more func(ctx context.Context) iter.Seq2[task, error]
+	// window, if positive, holds more back while so many tasks are uncollected.
+	window int
+	// prints says that the tasks' stdout is copied to the job's.
+	prints bool
+	// collect, if set, gets each committed task, one at a time and in task order.
+	collect func(task, *result) error
+	// end, if set, follows the last task. It may change the run's spec, which
+	// later stages' tasks then get.
+	end func(tasks int) error
+}
+
+// stages lists the job's stages, in order.
+func (r *run) stages() []stage {
+	stages := []stage{r.mapStage()}
+	if r.shuffles() {
+		stages = append(stages, stage{kind: reduceTask, tasks: make([]task, r.Shuffle.Reducers)})
+	}
+	stages[len(stages)-1].prints = r.toStdout()
+	return stages
+}
+
+func (r *run) mapStage() stage {
+	tasks := r.mapTasks()
+	r.spec.Maps = len(tasks)
+	return stage{kind: mapTask, tasks: tasks}
+}
