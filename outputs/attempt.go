@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"mrfs/internal/output/result"
 	"mrfs/internal/output/spool"
 	"mrfs/store"
 )
@@ -35,8 +36,8 @@ type Attempt struct {
 
 // Writers with one sinkKey are joined.
 type sinkKey struct {
-	like Output
-	file string
+	dir, like string
+	file      string
 }
 
 // Begin starts an attempt at a task, whose name, such as m-00003, goes into its
@@ -65,11 +66,11 @@ func (a *Attempt) stage(f *format) (*stage, error) {
 	}
 	work := workDir(f.Dir, a.tasks.spec.JobID)
 	if _, err := a.st.Stat(work); err != nil {
-		return nil, f.wrap(fmt.Errorf("the job has ended, or this machine does not see its directory: %w", err))
+		return nil, f.Wrap(fmt.Errorf("the job has ended, or this machine does not see its directory: %w", err))
 	}
 	s := &stage{st: a.st, dir: store.Join(work, "attempts", a.id), tmp: a.tmp}
 	if err := a.st.mkdir(s.dir); err != nil {
-		return nil, f.wrap(err)
+		return nil, f.Wrap(err)
 	}
 	a.stages[f.Dir] = s
 	return s, nil
@@ -94,10 +95,10 @@ func (a *Attempt) unique(f *format, name string) string {
 }
 
 func keyFor(f *format, file string) sinkKey {
-	if f.routed() {
+	if f.Routed() {
 		file = ""
 	}
-	return sinkKey{f.likeness(), file}
+	return sinkKey{f.Dir, f.Likeness(), file}
 }
 
 func (a *Attempt) writer(f *format, file string) (io.WriteCloser, error) {
@@ -122,7 +123,7 @@ func (a *Attempt) writer(f *format, file string) (io.WriteCloser, error) {
 // the job's id.
 func (a *Attempt) Create(output, file string, evenIfEmpty bool) (io.Writer, error) {
 	f := a.format(output)
-	if f == nil || !isRelative(file) {
+	if f == nil || !result.IsRelative(file) {
 		return nil, fmt.Errorf("cannot write %q in an output named %q", file, output)
 	}
 	w := &fileWriter{attempt: a, format: f, file: a.unique(f, file)}
@@ -143,7 +144,7 @@ type fileWriter struct {
 
 func (w *fileWriter) open() {
 	w.w, w.err = w.attempt.writer(w.format, w.file)
-	w.err = w.format.wrapFile(w.file, w.err)
+	w.err = wrapFile(w.format, w.file, w.err)
 }
 
 func (w *fileWriter) Write(p []byte) (int, error) {
@@ -157,7 +158,7 @@ func (w *fileWriter) Write(p []byte) (int, error) {
 		return 0, w.err
 	}
 	n, err := w.w.Write(p)
-	w.err = w.format.wrapFile(w.file, err)
+	w.err = wrapFile(w.format, w.file, err)
 	return n, w.err
 }
 
@@ -165,14 +166,14 @@ func (w *fileWriter) close() error {
 	if w.w == nil || w.err != nil {
 		return w.err
 	}
-	return w.format.wrapFile(w.file, w.w.Close())
+	return wrapFile(w.format, w.file, w.w.Close())
 }
 
-func (f *format) wrapFile(file string, err error) error {
+func wrapFile(f *format, file string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return f.wrap(fmt.Errorf("%s: %w", file, err))
+	return f.Wrap(fmt.Errorf("%s: %w", file, err))
 }
 
 // CreatePrivate returns a writer for a file that is committed with the attempt but
@@ -197,7 +198,7 @@ func (a *Attempt) endSink(ctx context.Context, key sinkKey, failure error) ([]*p
 	delete(a.sinks, key)
 	pieces, err := s.end(ctx, failure)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", store.Join(key.like.Dir, key.file), err)
+		return nil, fmt.Errorf("%s: %w", store.Join(key.dir, key.file), err)
 	}
 	return pieces, nil
 }
@@ -261,7 +262,7 @@ func (a *Attempt) prepare(ctx context.Context, result []byte) error {
 		}
 		durable[home] = append(durable[home], private.loc)
 	}
-	data, err := encodeVersioned(record{a.task, a.id, pieces, result})
+	data, err := tasksFormat.Encode(record{a.task, a.id, pieces, result})
 	if err == nil {
 		err = a.st.putBytes(recordLoc, data)
 	}

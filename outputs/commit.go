@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mrfs/internal/output/result"
 	"mrfs/internal/output/route"
 	"mrfs/store"
 )
@@ -107,11 +108,11 @@ func (d *dir) join(ctx context.Context, pieces []*piece) (files []*piece, err er
 	if err := steps(func() error { return d.st.removeAll(s.dir) }, func() error { return d.st.mkdir(s.dir) }); err != nil {
 		return nil, err
 	}
-	likeness := map[string]Output{}
+	likeness := map[string]string{}
 	for _, f := range d.formats {
-		likeness[f.Name] = f.likeness()
+		likeness[f.Name] = f.Likeness()
 	}
-	packs := map[Output][]route.Pack{}
+	packs := map[string][]route.Pack{}
 	for _, p := range pieces {
 		switch like, ours := likeness[p.Output]; {
 		case ours && p.isPack():
@@ -122,11 +123,11 @@ func (d *dir) join(ctx context.Context, pieces []*piece) (files []*piece, err er
 		}
 	}
 	for _, f := range d.formats {
-		joined, err := s.unpack(ctx, f, packs[f.likeness()])
+		joined, err := s.unpack(ctx, f, packs[f.Likeness()])
 		if err != nil {
-			return nil, f.wrap(err)
+			return nil, f.Wrap(err)
 		}
-		delete(packs, f.likeness())
+		delete(packs, f.Likeness())
 		files = append(files, joined...)
 	}
 	return files, nil
@@ -138,7 +139,7 @@ func (j *Job) prepare(p *plan, index int, from Provenance) (*journal, error) {
 	for _, d := range j.dirs {
 		log.Dirs = append(log.Dirs, escaped(d.loc))
 	}
-	manifestLoc, successLoc := log.staged(p.loc, manifestName), log.staged(p.loc, successName)
+	manifestLoc, successLoc := log.staged(p.loc, result.ManifestName), log.staged(p.loc, result.SuccessName)
 	durable := []string{manifestLoc, successLoc, log.staged(p.loc, ""), p.stage.dir, p.work, store.Dir(p.work), p.loc}
 	for loc := p.loc; p.created != "" && store.Within(loc, p.created); loc = store.Dir(loc) {
 		durable = append(durable, store.Dir(loc))
@@ -151,7 +152,7 @@ func (j *Job) prepare(p *plan, index int, from Provenance) (*journal, error) {
 			log.Moves = append(log.Moves, [2]escaped{escaped(p.rel(file.At)), escaped(file.Path)})
 		}
 	}
-	log.Moves = append(log.Moves, [2]escaped{escaped(p.rel(manifestLoc)), manifestName})
+	log.Moves = append(log.Moves, [2]escaped{escaped(p.rel(manifestLoc)), result.ManifestName})
 	data, err := p.manifest(j.id, j.fingerprint(), from)
 	if err != nil {
 		return nil, err

@@ -156,8 +156,8 @@ func (t *tree) deliver(n *Node) {
 
 func (n *Node) encode(ctx context.Context, rel string, file *os.File, size int64) ([]*piece, error) {
 	f, stage := n.format, n.dir.stage
-	if !f.routed() {
-		p, err := stage.put(f, rel+f.ext, func(w io.Writer) error { return pour(ctx, f.unrouted(w), file, size) })
+	if !f.Routed() {
+		p, err := stage.put(f, rel+f.Ext, func(w io.Writer) error { return pour(ctx, f.Unrouted(w), file, size) })
 		return []*piece{p}, err
 	}
 	sink, err := stage.newSink(f, rel)

@@ -13,23 +13,9 @@ import (
 	"sync"
 	"syscall"
 
+	"mrfs/internal/output/result"
 	"mrfs/store"
 )
-
-// The commit's own names in DIR.
-const (
-	successName   = "_SUCCESS"
-	manifestName  = ".manifest.json"
-	temporaryName = "_temporary"
-	lockName      = ".mrfs-lock"
-	// unfinishedName marks files that a plain mount left, so that replace may take them.
-	unfinishedName = ".mrfs-unfinished"
-)
-
-func reserved(rel string) bool {
-	top, _, _ := strings.Cut(rel, "/")
-	return slices.Contains([]string{successName, manifestName, temporaryName, lockName, unfinishedName}, top)
-}
 
 // A dir is one locked DIR, with all the outputs that share it.
 type dir struct {
@@ -55,7 +41,7 @@ type dir struct {
 
 func (d *dir) at(rel string) string { return store.Join(d.loc, rel) }
 
-func workDir(loc, jobID string) string { return store.Join(loc, temporaryName, jobID) }
+func workDir(loc, jobID string) string { return store.Join(loc, result.TemporaryName, jobID) }
 
 // realName resolves the links in a local location.
 func realName(loc string) (string, error) {
@@ -94,7 +80,7 @@ func lockDir(st storage, loc string, held []*dir) (*dir, error) {
 	if i := slices.IndexFunc(held, func(h *dir) bool { return h.loc == d.loc }); i >= 0 {
 		return held[i], nil
 	}
-	if d.lock, err = st.Lock(d.at(lockName)); errors.Is(err, store.ErrLocked) {
+	if d.lock, err = st.Lock(d.at(result.LockName)); errors.Is(err, store.ErrLocked) {
 		// A bind mount or a NameNode's other name hides that the lock is ours.
 		if i := slices.IndexFunc(held, d.sameLockAs); i >= 0 {
 			return held[i], nil
@@ -112,8 +98,8 @@ func inUse(loc string) error {
 }
 
 func (d *dir) sameLockAs(other *dir) bool {
-	a, errA := d.st.Stat(d.at(lockName))
-	b, errB := d.st.Stat(other.at(lockName))
+	a, errA := d.st.Stat(d.at(result.LockName))
+	b, errB := d.st.Stat(other.at(result.LockName))
 	return errA == nil && errB == nil && store.IsLocal(d.loc) == store.IsLocal(other.loc) &&
 		a.SameFile(b) && a.ModTime.Equal(b.ModTime)
 }
@@ -143,7 +129,7 @@ func (d *dir) noteNested(all []*dir) error {
 			continue
 		}
 		rel := d.rel(other.loc)
-		if reserved(rel) {
+		if result.Reserved(rel) {
 			return fmt.Errorf("%s: the commit of %s needs that name", other.loc, d.loc)
 		}
 		d.nested = append(d.nested, rel)
@@ -155,7 +141,7 @@ func (d *dir) rel(loc string) string { return strings.TrimPrefix(loc[len(d.loc):
 
 // admit refuses a path that is not this directory's to write.
 func (d *dir) admit(rel string) error {
-	if reserved(rel) {
+	if result.Reserved(rel) {
 		return refusal{syscall.EPERM, d.at(rel) + ": the commit needs that name; choose another"}
 	}
 	for _, inner := range d.nested {
@@ -210,12 +196,12 @@ func (d *dir) checkExisting(inputs []string) error {
 	if found == "" {
 		return nil
 	}
-	for _, mark := range []string{successName, manifestName, unfinishedName} {
+	for _, mark := range []string{result.SuccessName, result.ManifestName, result.UnfinishedName} {
 		if there, err := d.st.exists(d.at(mark)); there || err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("will not replace %s, which no job made (it has no %s); remove it yourself, or write to another directory", d.loc, successName)
+	return fmt.Errorf("will not replace %s, which no job made (it has no %s); remove it yourself, or write to another directory", d.loc, result.SuccessName)
 }
 
 func (d *dir) visibleFile(loc string) (string, error) {
@@ -239,7 +225,7 @@ func (d *dir) visibleFile(loc string) (string, error) {
 
 // pastWork lists what earlier jobs left in _temporary.
 func (d *dir) pastWork() ([]store.Info, error) {
-	info, err := d.st.Stat(d.at(temporaryName))
+	info, err := d.st.Stat(d.at(result.TemporaryName))
 	if err != nil {
 		return nil, unlessMissing(err)
 	}
@@ -317,7 +303,7 @@ func (d *dir) clearJob(jobID string) error {
 	if err := d.clearWork(store.Info{Path: workDir(d.loc, jobID), IsDir: true}); err != nil {
 		return err
 	}
-	return d.st.removeIfEmpty(d.at(temporaryName))
+	return d.st.removeIfEmpty(d.at(result.TemporaryName))
 }
 
 // release gives the directory up.

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"mrfs/internal/output/result"
 	"mrfs/internal/output/route"
 	"mrfs/store"
 )
@@ -13,14 +14,14 @@ import (
 
 // beginDirect takes down the marks of an earlier, empty result.
 func (d *dir) beginDirect() error {
-	for _, mark := range []string{successName, manifestName} {
+	for _, mark := range []string{result.SuccessName, result.ManifestName} {
 		if err := unlessMissing(d.st.move(d.at(mark), store.Join(d.work, mark))); err != nil {
 			return err
 		}
 	}
 	return steps(
-		func() error { return d.st.remove(d.at(unfinishedName)) },
-		func() error { return d.st.putBytes(d.at(unfinishedName), nil) },
+		func() error { return d.st.remove(d.at(result.UnfinishedName)) },
+		func() error { return d.st.putBytes(d.at(result.UnfinishedName), nil) },
 		func() error { return d.st.Sync(d.loc) })
 }
 
@@ -37,12 +38,12 @@ func (d *dir) withdrawAll() error {
 			return err
 		}
 	}
-	for _, mark := range []string{manifestName, successName} {
+	for _, mark := range []string{result.ManifestName, result.SuccessName} {
 		if err := unlessMissing(d.st.move(store.Join(d.work, mark), d.at(mark))); err != nil {
 			return err
 		}
 	}
-	return d.st.remove(d.at(unfinishedName))
+	return d.st.remove(d.at(result.UnfinishedName))
 }
 
 // withdraw removes pieces, shown or staged.

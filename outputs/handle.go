@@ -69,7 +69,7 @@ func (n *Node) openLocked(writable bool) (*Handle, error) {
 func (n *Node) openLocal() error {
 	f, err := os.OpenFile(n.local(), os.O_RDWR|unix.O_NOFOLLOW, 0)
 	if err == nil {
-		n.open = &spool.File{File: f, End: n.format.dialect.End}
+		n.open = &spool.File{File: f, End: n.format.Dialect.End}
 	}
 	return err
 }
@@ -150,7 +150,7 @@ func (h *Handle) Flush() error {
 // Sync makes a file that is written in place durable. A spool is not the result.
 func (h *Handle) Sync() error {
 	f, err := h.file(false)
-	if err != nil || !h.node.format.inPlace() {
+	if err != nil || !inPlace(h.node.format) {
 		return nil
 	}
 	return h.failed(f.Sync())
@@ -161,7 +161,7 @@ func (h *Handle) failed(err error) error {
 		return nil
 	}
 	where := "writing " + h.node.Path()
-	if !h.node.format.inPlace() {
+	if !inPlace(h.node.format) {
 		where += " to its spool under --tmp"
 	}
 	return h.node.tree.fail(fmt.Errorf("%s: %w", where, err))

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"mrfs/internal/output/encode"
 	"mrfs/internal/output/spool"
 	"mrfs/store"
 )
@@ -45,7 +46,9 @@ type Config struct {
 	Separator string
 }
 
-func (c Config) layout() layout { return layout{c.NUL, c.Header, c.HeaderRepeats, c.Separator} }
+func (c Config) layout() encode.Layout {
+	return encode.Layout{NUL: c.NUL, Header: c.Header, HeaderRepeats: c.HeaderRepeats, Separator: c.Separator}
+}
 
 var errEnded = refusal{syscall.EROFS, "the job's outputs are closed"}
 
@@ -74,7 +77,7 @@ type Job struct {
 func Open(cfg Config) (*Job, error) {
 	j := &Job{cfg: cfg, st: storage{cfg.Store}, id: time.Now().UTC().Format("20060102T150405") + "-" + randomName()}
 	var err error
-	if j.formats, err = newFormats(cfg.Outputs, cfg.layout()); err != nil {
+	if j.formats, err = newFormats(cfg.Store, cfg.Outputs, cfg.layout()); err != nil {
 		return nil, err
 	}
 	spool.Sweep(cfg.Tmp)
@@ -95,13 +98,13 @@ func (j *Job) lockDirs() error {
 	for _, f := range j.formats {
 		d, err := lockDir(j.st, f.Dir, j.dirs)
 		if err != nil {
-			return f.wrap(err)
+			return f.Wrap(err)
 		}
 		if !slices.Contains(j.dirs, d) {
 			j.dirs = append(j.dirs, d)
 		}
 		if err := d.add(f); err != nil {
-			return f.wrap(err)
+			return f.Wrap(err)
 		}
 		j.files.addRoot(f, d)
 	}
@@ -111,13 +114,13 @@ func (j *Job) lockDirs() error {
 func (j *Job) beginDirs() error {
 	for _, d := range j.dirs {
 		if err := cmp.Or(d.noteNested(j.dirs), d.checkExisting(j.cfg.Inputs)); err != nil {
-			return d.formats[0].wrap(err)
+			return d.formats[0].Wrap(err)
 		}
 	}
 	for _, d := range j.dirs {
 		d.direct = !j.cfg.Atomic && cmp.Or(d.ifExists, ifExistsFail) == ifExistsFail
 		if err := d.begin(j.id, j.cfg.Tmp); err != nil {
-			return d.formats[0].wrap(err)
+			return d.formats[0].Wrap(err)
 		}
 	}
 	return nil

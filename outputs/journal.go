@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"mrfs/internal/output/result"
 	"mrfs/store"
 )
 
@@ -86,7 +87,7 @@ func readJournal(d *dir, jobID string) (*journal, error) {
 	}
 	if json.Unmarshal(data, j) != nil || !j.valid() {
 		return nil, fmt.Errorf("%s is damaged or from a newer mrfs; the files that it set aside are beside it, so save them and remove %s",
-			j.loc(), d.at(temporaryName))
+			j.loc(), d.at(result.TemporaryName))
 	}
 	return j, nil
 }
@@ -97,7 +98,7 @@ func (j *journal) valid() bool {
 		paths = append(paths, move[:]...)
 	}
 	return j.Version == journalVersion && j.Index >= 0 && j.Index < len(j.Dirs) &&
-		!slices.ContainsFunc(paths, func(p escaped) bool { return !isRelative(string(p)) })
+		!slices.ContainsFunc(paths, func(p escaped) bool { return !result.IsRelative(string(p)) })
 }
 
 // apply makes every change but the last, which is to move _SUCCESS in.
@@ -107,7 +108,7 @@ func (j *journal) apply() error {
 		if err := st.move(j.at(rel), j.old(i)); err != nil {
 			return err
 		}
-		if rel == successName {
+		if rel == result.SuccessName {
 			if err := st.Sync(j.dir.loc); err != nil {
 				return err
 			}
@@ -159,7 +160,7 @@ func (j *journal) dirLoc(i int) string {
 // markSuccess moves in the i'th directory's _SUCCESS, if it is still staged.
 func (j *journal) markSuccess(i int) error {
 	loc := j.dirLoc(i)
-	if err := j.dir.st.move(j.staged(loc, successName), store.Join(loc, successName)); err != nil {
+	if err := j.dir.st.move(j.staged(loc, result.SuccessName), store.Join(loc, result.SuccessName)); err != nil {
 		return err
 	}
 	return j.dir.st.Sync(loc)
@@ -167,7 +168,7 @@ func (j *journal) markSuccess(i int) error {
 
 // unmarkSuccess takes this directory's new _SUCCESS back.
 func (j *journal) unmarkSuccess() error {
-	return j.moveBack(j.staged(j.dir.loc, successName), j.dir.at(successName))
+	return j.moveBack(j.staged(j.dir.loc, result.SuccessName), j.dir.at(result.SuccessName))
 }
 
 func (j *journal) moveBack(from, to string) error {
@@ -185,7 +186,7 @@ func (j *journal) happened() (bool, error) {
 	if _, err := st.Resolve(first); err != nil {
 		return false, err
 	}
-	waiting, err := st.exists(j.staged(first, successName))
+	waiting, err := st.exists(j.staged(first, result.SuccessName))
 	if err != nil {
 		return false, err
 	}
@@ -194,7 +195,7 @@ func (j *journal) happened() (bool, error) {
 			return live, err
 		}
 	}
-	waiting, err = st.exists(j.staged(j.dir.loc, successName))
+	waiting, err = st.exists(j.staged(j.dir.loc, result.SuccessName))
 	return !waiting, err
 }
 
@@ -246,7 +247,7 @@ func (j *journal) undo() error {
 		}
 	}
 	for i, rel := range slices.Backward(j.Aside) {
-		if err == nil && rel == successName {
+		if err == nil && rel == result.SuccessName {
 			err = j.syncParents()
 		}
 		if err == nil && !standing[string(rel)] {

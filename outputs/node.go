@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"mrfs/internal/output/result"
 	"mrfs/internal/output/spool"
 )
 
@@ -67,7 +68,7 @@ func (n *Node) Location() string { return n.dir.loc }
 
 // local is where a file's bytes are, or empty if they have been dropped.
 func (n *Node) local() string {
-	if n.format.inPlace() && len(n.pieces) > 0 {
+	if inPlace(n.format) && len(n.pieces) > 0 {
 		return n.pieces[0].At
 	}
 	return n.spool
@@ -130,9 +131,9 @@ func (n *Node) admit(name string) error {
 	switch {
 	case !n.isDir() || n.removed:
 		return syscall.ENOENT
-	case !isRelative(name) || path.Base(name) != name:
+	case !result.IsRelative(name) || path.Base(name) != name:
 		return syscall.EINVAL
-	case len(name+n.format.ext) > maxName:
+	case len(name+n.format.Ext) > maxName:
 		return syscall.ENAMETOOLONG
 	}
 	return n.dir.admit(path.Join(n.rel(), name))
@@ -147,7 +148,7 @@ func (n *Node) newChild(name string, perm fs.FileMode) (*Node, error) {
 }
 
 // showsDirs reports whether a directory appears in DIR as soon as it is made.
-func (n *Node) showsDirs() bool { return n.dir.direct && !n.format.routed() }
+func (n *Node) showsDirs() bool { return n.dir.direct && !n.format.Routed() }
 
 // Mkdir makes a directory in this one.
 func (n *Node) Mkdir(name string, perm fs.FileMode) (child *Node, err error) {
@@ -190,7 +191,7 @@ func (n *Node) Create(ctx context.Context, name string, perm fs.FileMode) (child
 	t := n.tree
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !n.format.inPlace() {
+	if !inPlace(n.format) {
 		if err := t.waitFor(ctx, func() bool { return t.spooled <= t.cacheSize || t.idle() }); err != nil {
 			return nil, nil, syscall.EINTR
 		}
@@ -217,12 +218,12 @@ func (n *Node) Create(ctx context.Context, name string, perm fs.FileMode) (child
 
 // checkFree tells a writer at once what the commit would find, were the node at rel.
 func (n *Node) checkFree(rel string) error {
-	if n.dir.ifExists != ifExistsAppend || n.format.routed() {
+	if n.dir.ifExists != ifExistsAppend || n.format.Routed() {
 		return nil
 	}
 	stored := rel
 	if !n.isDir() {
-		stored += n.format.ext
+		stored += n.format.Ext
 	}
 	old, err := n.dir.st.Stat(n.dir.at(stored))
 	if err != nil {
@@ -240,7 +241,7 @@ func (n *Node) checkFree(rel string) error {
 }
 
 func (n *Node) makeFile() error {
-	if !n.format.inPlace() {
+	if !inPlace(n.format) {
 		return n.newSpool()
 	}
 	p := &piece{Output: n.format.Name, Path: n.rel(), At: n.dir.stage.newLoc()}

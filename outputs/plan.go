@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mrfs/internal/output/result"
 	"mrfs/internal/output/route"
 	"mrfs/store"
 )
@@ -112,13 +113,15 @@ func (p *plan) setAside(rels ...string) error {
 }
 
 // setMarksAside comes first, so that an old _SUCCESS is the first thing to go.
-func (p *plan) setMarksAside() error { return p.setAside(successName, manifestName, unfinishedName) }
+func (p *plan) setMarksAside() error {
+	return p.setAside(result.SuccessName, result.ManifestName, result.UnfinishedName)
+}
 
 func (p *plan) setReplacedAside() error {
 	if p.ifExists != ifExistsReplace {
 		return nil
 	}
-	if !slices.ContainsFunc(p.formats, (*format).routed) {
+	if !slices.ContainsFunc(p.formats, (*format).Routed) {
 		return p.setOldAside(".", true)
 	}
 	written := map[string]bool{}
@@ -126,7 +129,7 @@ func (p *plan) setReplacedAside() error {
 		written[path.Dir(file.Path)] = true
 	}
 	// An output with no route replaces its old files even with nothing.
-	if slices.ContainsFunc(p.formats, func(f *format) bool { return !f.routed() }) {
+	if slices.ContainsFunc(p.formats, func(f *format) bool { return !f.Routed() }) {
 		written["."] = true
 	}
 	for _, parent := range slices.Sorted(maps.Keys(written)) {
@@ -172,7 +175,7 @@ func (p *plan) checkUnused(rel string, deep bool) error {
 	}
 	for _, e := range entries {
 		switch name := path.Base(e.Path); {
-		case name == lockName:
+		case name == result.LockName:
 			var lock store.Lock
 			if lock, err = p.st.Lock(e.Path); err == nil {
 				err = lock.Release()

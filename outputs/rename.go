@@ -57,7 +57,7 @@ func (n *Node) checkMove(to *Node, newName string) (err error) {
 		}
 	}
 	n.walk(func(moved *Node) {
-		if moved.format.routed() && !moved.format.joined() && moved.dropped() {
+		if moved.format.Routed() && !moved.format.Joined() && moved.dropped() {
 			err = moved.errDropped("renamed")
 		}
 	})
@@ -72,9 +72,9 @@ func (n *Node) follow() error {
 	switch {
 	case n.isDir():
 		return n.showDir()
-	case n.format.joined(): // its name is in no path
+	case n.format.Joined(): // its name is in no path
 		return nil
-	case n.spool != "" && (n.format.routed() || n.settled != n.version):
+	case n.spool != "" && (n.format.Routed() || n.settled != n.version):
 		// It is delivered again, or at last, under its new name.
 		pieces := n.pieces
 		n.pieces = nil
@@ -84,7 +84,7 @@ func (n *Node) follow() error {
 	case len(n.pieces) == 0: // its delivery failed
 		return nil
 	}
-	p, rel := n.pieces[0], n.rel()+n.format.ext
+	p, rel := n.pieces[0], n.rel()+n.format.Ext
 	if !n.dir.direct {
 		p.Path = rel
 		return nil

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"mrfs/internal/output/result"
 	"mrfs/store"
 )
 
@@ -54,13 +55,13 @@ func (j *Job) checkNotCommitted(dead map[string]bool) error {
 	if j.cfg.Fingerprint == "" || !appends && !j.cfg.Resume {
 		return nil
 	}
-	var last manifest
+	var last result.Manifest
 	for _, d := range j.dirs {
 		var err error
-		if last, err = d.readManifest(); err != nil || last.Fingerprint != j.fingerprint() {
+		if last, err = result.ReadManifest(d.st, d.loc); err != nil || last.Fingerprint != j.fingerprint() {
 			return err
 		}
-		if whole, err := j.st.exists(d.at(successName)); !whole {
+		if whole, err := j.st.exists(d.at(result.SuccessName)); !whole {
 			return err
 		}
 	}
@@ -82,7 +83,7 @@ func (j *Job) fingerprint() string {
 		return ""
 	}
 	spec := j.tasks().spec
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %#v %#v", j.cfg.Fingerprint, spec.Outputs, spec.Layout)))
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %s", j.cfg.Fingerprint, spec.key())))
 }
 
 // SaveState stores the caller's state for [Config.Resume]. From then on Close
@@ -92,7 +93,7 @@ func (j *Job) SaveState(state []byte) error {
 	if err != nil {
 		return err
 	}
-	data, err := encodeVersioned(savedState{t.spec, state})
+	data, err := tasksFormat.Encode(savedState{t.spec, state})
 	if err == nil {
 		err = j.st.swapIn(store.Join(t.home(), stateName), data)
 	}
@@ -123,7 +124,7 @@ func (j *Job) resume() error {
 		} else if err != nil {
 			return err
 		}
-		if now := j.tasks().spec; !slices.Equal(saved.Spec.Outputs, now.Outputs) || saved.Spec.Layout != now.Layout {
+		if saved.Spec.key() != j.tasks().spec.key() {
 			return errors.New("cannot resume: the outputs or their options have changed; run the job again without --resume")
 		}
 		j.id, j.state = path.Base(work.Path), saved.State

@@ -33,7 +33,7 @@ func (a *Attempt) OutDir() (path string, err error) {
 // they are renamed and never copied.
 func (a *Attempt) makeOutDir(f *format) error {
 	name := filepath.Join(a.outDir.Path, f.Name)
-	if !f.inPlace() {
+	if !inPlace(f) {
 		return os.Mkdir(name, 0o777)
 	}
 	if _, err := a.stage(f); err != nil {
@@ -64,7 +64,7 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 		if f == nil {
 			return nil, fmt.Errorf("the task wrote $MRFS_OUT/%s, but no output has that name; add it with -o NAME=DIR", e.Name())
 		}
-		if f.inPlace() && e.Type() == fs.ModeSymlink {
+		if inPlace(f) && e.Type() == fs.ModeSymlink {
 			root = a.inPlaceDir(f)
 		}
 		spool.OpenUp(root)
@@ -83,7 +83,7 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 			return err
 		})
 		if err == nil && len(files) > before {
-			err = f.wrap(checkNotFull(root))
+			err = f.Wrap(checkNotFull(root))
 		}
 		if err != nil {
 			return nil, err
@@ -107,13 +107,13 @@ func (a *Attempt) stageSideFiles(ctx context.Context) (pieces []*piece, err erro
 		key := keyFor(first.format, first.file)
 		group := groups[key]
 		delete(groups, key)
-		if len(group) == 1 && a.sinks[key] == nil && first.format.inPlace() && store.Within(first.local, a.inPlaceDir(first.format)) {
+		if len(group) == 1 && a.sinks[key] == nil && inPlace(first.format) && store.Within(first.local, a.inPlaceDir(first.format)) {
 			pieces = append(pieces, &piece{Output: first.format.Name, Path: first.file, At: first.local, Size: first.size})
 			continue
 		}
 		for _, file := range group {
 			if err := a.pourSideFile(ctx, file); err != nil {
-				return nil, file.format.wrapFile(file.file, err)
+				return nil, wrapFile(file.format, file.file, err)
 			}
 		}
 		staged, err := a.endSink(ctx, key, nil)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"mrfs/internal/ctxio"
+	"mrfs/internal/output/encode"
 	"mrfs/internal/output/route"
 	"mrfs/internal/output/spool"
 	"mrfs/store"
@@ -42,9 +43,9 @@ func (s *stage) newLoc() string { return s.dir + "/" + strconv.FormatInt(s.last.
 
 // put stages one encoded file.
 func (s *stage) put(f *format, path string, fill func(io.Writer) error) (*piece, error) {
-	p := &piece{Output: f.Name, Path: path, At: s.newLoc(), Routed: f.routed()}
+	p := &piece{Output: f.Name, Path: path, At: s.newLoc(), Routed: f.Routed()}
 	var err error
-	p.Size, err = s.st.put(p.At, func(w io.Writer) error { return f.encode(w, fill) })
+	p.Size, err = s.st.put(p.At, func(w io.Writer) error { return encodeFile(f, w, fill) })
 	return p, err
 }
 
@@ -116,7 +117,7 @@ type sink interface {
 
 // newSink returns the sink for a file of this name, or for all files if f routes.
 func (s *stage) newSink(f *format, file string) (sink, error) {
-	if f.routed() && !f.joined() {
+	if f.Routed() && !f.Joined() {
 		scratch, err := spool.Scratch(s.tmp)
 		return &routingSink{packWriter{route.NewPacker(scratch)}, s, f, scratch}, err
 	}
@@ -124,27 +125,27 @@ func (s *stage) newSink(f *format, file string) (sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.joined() {
+	if f.Joined() {
 		return &joiningSink{packWriter{route.NewPacker(out)}, f, out}, nil
 	}
-	e, err := f.newEncoder(out)
+	e, err := f.NewEncoder(out)
 	if err != nil {
 		return nil, out.end(context.Background(), err)
 	}
-	return &fileSink{piece: piece{Output: f.Name, Path: file + f.ext, At: out.loc}, out: out, encoder: e}, nil
+	return &fileSink{piece: piece{Output: f.Name, Path: file + f.Ext, At: out.loc}, out: out, encoder: e}, nil
 }
 
 type fileSink struct {
 	piece   piece
 	out     *stream
-	encoder *encoder
+	encoder *encode.Encoder
 	// owed is the record end that the last writer left out.
 	owed []byte
 }
 
 func (s *fileSink) writer(f *format, _, _ string) io.WriteCloser {
-	end, first := []byte{f.dialect.End}, true
-	return f.unrouted(writerFunc(func(p []byte) (int, error) {
+	end, first := []byte{f.Dialect.End}, true
+	return f.Unrouted(writerFunc(func(p []byte) (int, error) {
 		if len(p) == 0 {
 			return 0, nil
 		}
@@ -169,7 +170,7 @@ func (s *fileSink) end(ctx context.Context, failure error) ([]*piece, error) {
 type packWriter struct{ *route.Packer }
 
 func (p packWriter) writer(f *format, file, task string) io.WriteCloser {
-	return p.Writer(f.dialect, &f.keys, func(key string) string { return f.template.Path(key, file, task, f.ext) })
+	return f.Routing(p.Packer, file, task)
 }
 
 // A routingSink stages a file for each key.

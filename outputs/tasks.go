@@ -1,21 +1,22 @@
 package outputs
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 
+	"mrfs/internal/identity"
+	"mrfs/internal/output/encode"
+	"mrfs/internal/versioned"
 	"mrfs/store"
 )
 
 const (
-	tasksVersion = 1
-	stateName    = "state"
-	recordName   = "record"
+	tasksFormat = versioned.Format(1)
+	stateName   = "state"
+	recordName  = "record"
 )
 
 // Tasks is all that a process needs to write a job's outputs as one of its
@@ -28,31 +29,21 @@ type Tasks struct {
 type tasksSpec struct {
 	JobID   string
 	Outputs []Output // each Dir and IfExists as its directory has them
-	Layout  layout
+	Layout  encode.Layout
 }
 
+// key is equal for jobs that write the same outputs in the same way.
+func (s tasksSpec) key() string { return identity.Of(s.Outputs) + " " + identity.Of(s.Layout) }
+
 // MarshalBinary implements [encoding.BinaryMarshaler].
-func (t Tasks) MarshalBinary() ([]byte, error) { return encodeVersioned(t.spec) }
+func (t Tasks) MarshalBinary() ([]byte, error) { return tasksFormat.Encode(t.spec) }
 
 // UnmarshalBinary implements [encoding.BinaryUnmarshaler].
 func (t *Tasks) UnmarshalBinary(data []byte) (err error) {
-	if err = decodeVersioned(data, &t.spec); err == nil {
-		t.formats, err = newFormats(t.spec.Outputs, t.spec.Layout)
+	if err = tasksFormat.Decode(data, &t.spec); err == nil {
+		t.formats, err = newFormats(nil, t.spec.Outputs, t.spec.Layout)
 	}
 	return err
-}
-
-func encodeVersioned(v any) ([]byte, error) {
-	buf := bytes.NewBuffer([]byte{tasksVersion})
-	err := gob.NewEncoder(buf).Encode(v)
-	return buf.Bytes(), err
-}
-
-func decodeVersioned(data []byte, v any) error {
-	if len(data) == 0 || data[0] != tasksVersion {
-		return errors.New("not written by this version of mrfs")
-	}
-	return gob.NewDecoder(bytes.NewReader(data[1:])).Decode(v)
 }
 
 func readVersioned(st store.Store, loc string, v any) error {
@@ -60,7 +51,7 @@ func readVersioned(st store.Store, loc string, v any) error {
 	if err != nil {
 		return err
 	}
-	if err := decodeVersioned(data, v); err != nil {
+	if err := tasksFormat.Decode(data, v); err != nil {
 		return fmt.Errorf("%s: %w; run the job again without --resume", loc, err)
 	}
 	return nil
@@ -80,7 +71,7 @@ func (j *Job) Tasks() (Tasks, error) {
 func (j *Job) tasks() Tasks {
 	spec := tasksSpec{JobID: j.id, Layout: j.cfg.layout()}
 	for _, f := range j.formats {
-		spec.Outputs = append(spec.Outputs, f.Output)
+		spec.Outputs = append(spec.Outputs, Output(f.Options))
 	}
 	return Tasks{spec, j.formats}
 }

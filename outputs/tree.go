@@ -232,7 +232,7 @@ func (t *tree) pieces() (all []*piece, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.walk(func(n *Node) {
-		if len(n.pieces) > 0 && n.format.inPlace() && err == nil {
+		if len(n.pieces) > 0 && inPlace(n.format) && err == nil {
 			err = n.measureInPlace()
 		}
 		all = append(all, n.pieces...)
@@ -253,7 +253,7 @@ func (t *tree) packs() (packs []*piece) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.walk(func(n *Node) {
-		if n.format.joined() {
+		if n.format.Joined() {
 			packs = append(packs, n.pieces...)
 		}
 	})
@@ -266,7 +266,7 @@ func (t *tree) subdirs(d *dir) (rels []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.walk(func(n *Node) {
-		if n.dir == d && n.isDir() && n.parent != nil && !n.format.routed() {
+		if n.dir == d && n.isDir() && n.parent != nil && !n.format.Routed() {
 			rels = append(rels, n.rel())
 		}
 	})

@@ -19,5 +19,5 @@ var version1 = map[string]struct{ name, fields string }{
 		KeyPartitioner PartitionOptions CompareOptions IntegerKeys`},
 
 	"outputs.Output": {"outputs.Output", "Name Dir Format Types KeyEnd Compress Route RouteBy Header IfExists"},
-	"outputs.layout": {"outputs.layout", "NUL Header HeaderRepeats Separator"},
+	"encode.Layout":  {"outputs.layout", "NUL Header HeaderRepeats Separator"},
 }

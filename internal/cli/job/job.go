@@ -11,6 +11,7 @@ import (
 
 	"mrfs/internal/mapreduce/runner"
 	"mrfs/internal/mapreduce/shuffle"
+	"mrfs/internal/output/encode"
 	"mrfs/outputs"
 	"mrfs/split"
 	"mrfs/store"
@@ -170,19 +171,20 @@ func (j *Job) targets(opt option, name string) ([]target, error) {
 	return targets, nil
 }
 
-// fitOutputs keeps a general out-types to the outputs that are SequenceFiles.
+// fitOutputs keeps a general out-types to the outputs whose format takes it.
 func (j *Job) fitOutputs(settings []Setting) error {
 	for _, s := range settings {
 		if len(j.Outputs) == 0 && options[optionIndex(s.Key)].group == Outputs {
 			return fmt.Errorf("%s is for outputs, and there is none; add -o DIR", s.Key)
 		}
 	}
-	if !slices.ContainsFunc(j.Outputs, func(out outputs.Output) bool { return out.Format == "sequence" }) {
+	takesTypes := func(out outputs.Output) bool { return encode.Takes(out.Format, "out-types") }
+	if !slices.ContainsFunc(j.Outputs, takesTypes) {
 		return nil
 	}
 	for i, out := range j.Outputs {
 		own := func(s Setting) bool { return s.Name == out.Name && s.Key == "out-types" }
-		if out.Format != "sequence" && !slices.ContainsFunc(settings, own) {
+		if !takesTypes(out) && !slices.ContainsFunc(settings, own) {
 			j.Outputs[i].Types = ""
 		}
 	}

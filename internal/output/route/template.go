@@ -29,8 +29,8 @@ var token = regexp.MustCompile(`\{[^{}]*\}|[^{}]+|.`)
 // A Template is a path with {key}, {file} and {task} in it.
 type Template struct {
 	tokens []string
-	// EscapeColon is for stores that allow no colon in a name.
-	EscapeColon bool
+	// Reserved are ASCII characters that the store allows in no name.
+	Reserved string
 }
 
 // ParseTemplate accepts a template whose paths are relative and visible.
@@ -93,7 +93,7 @@ func (t Template) appendKey(path []byte, key string, nested bool) []byte {
 		r, size := utf8.DecodeRuneInString(key[i:])
 		hiding = (r == '.' || r == '_') && startsName() || r == '.' && hiding
 		escape := hiding || r == '%' || r < ' ' || r == 0x7f || r == utf8.RuneError && size == 1 ||
-			r == ':' && t.EscapeColon ||
+			strings.ContainsRune(t.Reserved, r) ||
 			r == '/' && (!nested || i == 0 || i == len(key)-1 || startsName())
 		if escape {
 			path = fmt.Appendf(path, "%%%02X", key[i])

@@ -52,7 +52,7 @@ func TestNoKeyLeavesTheDirectoryOrMeetsAnother(t *testing.T) {
 	for _, text := range []string{"{key}", "{key}.csv", "k={key}/{file}", "d/{key}{key}"} {
 		template, err := ParseTemplate(text)
 		must(t, err)
-		template.EscapeColon = true
+		template.Reserved = ":"
 		owners := map[string]string{}
 		for range 2000 {
 			key := ""

@@ -1,0 +1,101 @@
+package encode
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"mrfs/internal/codec"
+	"mrfs/internal/identity"
+	"mrfs/internal/output/route"
+)
+
+// An Output is ready to encode and route. Its methods are safe for concurrent use.
+type Output struct {
+	Options
+	// Ext is added to the name of each of its files.
+	Ext     string
+	Dialect route.Dialect
+
+	start    starter      // nil if records are stored as they come
+	codec    *codec.Codec // nil unless files are compressed whole
+	template route.Template
+	keys     route.Keys
+}
+
+// New prepares options that have passed Check. reserved are the characters that
+// the output's store allows in no name.
+func New(options Options, l Layout, reserved string) (o *Output, err error) {
+	f := formatNamed(options.Format)
+	o = &Output{Options: options, Ext: f.ext, Dialect: route.Dialect{
+		End: '\n', Column: options.RouteBy, Separator: l.Separator, OwnHeader: options.Header,
+		InputHeader: trimLineEnd(l.Header), Repeated: l.HeaderRepeats,
+	}}
+	if l.NUL {
+		o.Dialect.End = 0
+	}
+	if o.Header == inputsHeader {
+		if l.Header == "" {
+			return nil, errors.New("out-header=input needs an input with a header; add --header repeat or --header drop")
+		}
+		o.Dialect.OwnHeader = o.Dialect.InputHeader
+	}
+	if c := codec.ByName(o.Compress); c != nil && !f.ownCodec {
+		o.codec, o.Ext = c, o.Ext+c.Ext
+	}
+	if o.Routed() {
+		o.template, _ = route.ParseTemplate(o.Route)
+		o.template.Reserved = reserved
+	}
+	if f.prepare != nil {
+		if o.start, err = f.prepare(o); err != nil {
+			return nil, err
+		}
+	}
+	return o, o.Dialect.Check()
+}
+
+func trimLineEnd(line string) string {
+	if cut, ok := strings.CutSuffix(line, "\n"); ok {
+		return strings.TrimSuffix(cut, "\r")
+	}
+	return strings.TrimSuffix(line, "\x00")
+}
+
+// Routed reports whether each record goes to its key's file.
+func (o *Output) Routed() bool { return o.Route != "" }
+
+// Joined reports whether all writers' records of a key share one file, which
+// therefore only the commit can make.
+func (o *Output) Joined() bool { return o.Routed() && o.template.Joins() }
+
+// Verbatim reports whether a file is stored with the very bytes that were written to it.
+func (o *Output) Verbatim() bool {
+	return !o.Routed() && o.start == nil && o.codec == nil && o.Header == ""
+}
+
+// Likeness is equal for outputs whose records can share a file.
+func (o *Output) Likeness() string {
+	like := o.Options
+	like.Name, like.RouteBy, like.IfExists, like.Format = "", "", "", formatNamed(o.Format).name
+	return identity.Of(like)
+}
+
+// Routing returns the writer through which one writer's records reach a pack.
+// file and task fill {file} and {task}.
+func (o *Output) Routing(pack *route.Packer, file, task string) io.WriteCloser {
+	return pack.Writer(o.Dialect, &o.keys, func(key string) string { return o.template.Path(key, file, task, o.Ext) })
+}
+
+// Unrouted returns the writer through which one writer's records reach an
+// [Encoder]. Its Close leaves that open.
+func (o *Output) Unrouted(e io.Writer) io.WriteCloser {
+	if o.Header == "" {
+		return nopCloser{e}
+	}
+	return route.WithoutHeaders(o.Dialect, e)
+}
+
+type nopCloser struct{ io.Writer }
+
+func (nopCloser) Close() error { return nil }

@@ -1,0 +1,30 @@
+// Package result says what a commit leaves in an output's directory beside the
+// data. Jobs that write a directory and jobs that read one both go by it.
+package result
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// The commit's own names, at the top of the directory.
+const (
+	SuccessName   = "_SUCCESS"
+	ManifestName  = ".manifest.json"
+	TemporaryName = "_temporary"
+	LockName      = ".mrfs-lock"
+	// UnfinishedName marks files that a plain mount has shown and not committed.
+	UnfinishedName = ".mrfs-unfinished"
+)
+
+var reserved = []string{SuccessName, ManifestName, TemporaryName, LockName, UnfinishedName}
+
+// Reserved reports whether a path below the directory is, or lies in, one of the commit's own.
+func Reserved(rel string) bool {
+	top, _, _ := strings.Cut(rel, "/")
+	return slices.Contains(reserved, top)
+}
+
+// IsRelative reports whether rel is a clean path that stays below its directory.
+func IsRelative(rel string) bool { return rel != "." && fs.ValidPath(strings.ToValidUTF8(rel, "?")) }
