@@ -12,7 +12,7 @@ go vet ./...
 find .ci/run scripts testdata/released -type f \( -name '*.sh' -o -name run \) -exec shellcheck -x {} +
 
 # apidiff exits 0 whatever it finds. At a release, renew the snapshot with: apidiff -m -w api mrfs
-broken=$("$(go -C tools tool -n apidiff)" -m -incompatible <(gzip -dc testdata/released/api.gz) mrfs 2> >(grep -v '^Ignoring internal' >&2))
+broken=$("$(go -C tools tool -n apidiff)" -m -incompatible testdata/released/api mrfs 2> >(grep -v '^Ignoring internal' >&2))
 if [[ -n $broken ]]; then
   printf 'These changes break programs that use the released API:\n%s\n' "$broken" >&2
   exit 1

@@ -39,7 +39,7 @@ killed_at() {
   mkdir "$3"
   echo old > "$3/old"
   touch "$3/_SUCCESS"
-  export -f "$2"
+  export -f "${2?}"
   strace -f -o /dev/null -e trace=/^rename -e inject=/^rename:signal=KILL -P "$PWD/$3/$1" bash -c "$2 $3" || true
 }
 killed_at .manifest.json appended half-appended
