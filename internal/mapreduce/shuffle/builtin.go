@@ -3,6 +3,8 @@ package shuffle
 import (
 	"fmt"
 	"strconv"
+
+	"mrfs/internal/offheap"
 )
 
 // folding returns the sink for records on their way to a file: a built-in
@@ -32,7 +34,8 @@ type folder struct {
 	out    sink
 	final  bool
 
-	group         []byte // the current key's record, up to the end of the key in its line
+	group         []byte         // the current key's record, up to the end of the key in its line
+	longGroup     offheap.Buffer // where group lies if it is long
 	keyLen        int
 	count         uint64 // 0 between groups
 	result, value decimal
@@ -49,6 +52,13 @@ func (f *folder) put(data []byte, keyLen int, count uint64) error {
 		end := keyLen
 		if f.layout.encoded {
 			end += f.layout.keyEnd(data[keyLen:])
+		}
+		if end > longLine {
+			room, err := f.longGroup.Extend(end + ioSize) // the result follows the key
+			if err != nil {
+				return err
+			}
+			f.group = room
 		}
 		f.group, f.keyLen = append(f.group[:0], data[:end]...), keyLen
 	}
@@ -78,6 +88,9 @@ func (f *folder) put(data []byte, keyLen int, count uint64) error {
 }
 
 func (f *folder) endGroup() error {
+	if f.longGroup.Len() > 0 {
+		defer func() { f.longGroup.Free(); f.group = nil }()
+	}
 	count := f.count
 	f.count = 0
 	switch {

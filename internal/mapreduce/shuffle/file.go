@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"slices"
 )
 
 // A map file is any number of runs and then a trailer; docs/shuffle.md has the
@@ -14,12 +13,10 @@ import (
 // are whole but in the wrong place fail too.
 const (
 	magic   = "mrfs-map"
-	version = 1
+	version = 2
 
 	trailerSize   = 28 // last index, options, checksum, version, magic
-	indexItemSize = 32 // start, length, previous index, longest block, checksum
 	blockHeadSize = 8  // length, checksum
-	noIndex       = -1
 
 	blockSize     = 16 << 10 // a block ends with the record that reaches this
 	maxBlock      = 1<<31 - 1 - blockSize - blockHeadSize
@@ -121,52 +118,6 @@ func (w *blockWriter) endSegment() segment {
 	return s
 }
 
-// fileWriter adds the indexes and the trailer.
-type fileWriter struct {
-	blocks    blockWriter
-	run       []segment // by partition
-	lastIndex int64
-	options   uint32
-}
-
-func newFileWriter(w io.Writer, partitions int, options uint32) *fileWriter {
-	return &fileWriter{blocks: blockWriter{w: w}, run: make([]segment, partitions), lastIndex: noIndex, options: options}
-}
-
-func (f *fileWriter) endPartition(p int) { f.run[p] = f.blocks.endSegment() }
-
-func (f *fileWriter) endRun() error {
-	w := &f.blocks
-	index := w.position()
-	for _, s := range f.run {
-		at, from := w.position(), len(w.buf)
-		w.buf = le.AppendUint64(w.buf, uint64(s.start))
-		w.buf = le.AppendUint64(w.buf, uint64(s.length))
-		w.buf = le.AppendUint64(w.buf, uint64(f.lastIndex))
-		w.buf = le.AppendUint32(w.buf, uint32(s.longest))
-		w.buf = le.AppendUint32(w.buf, checksum(at, w.buf[from:]))
-		if len(w.buf) >= ioSize {
-			if err := w.writeOut(); err != nil {
-				return err
-			}
-		}
-	}
-	clear(f.run)
-	f.lastIndex = index
-	w.endSegment()
-	return nil
-}
-
-func (f *fileWriter) close() error {
-	w := &f.blocks
-	at, from := w.position(), len(w.buf)
-	w.buf = le.AppendUint64(w.buf, uint64(f.lastIndex))
-	w.buf = le.AppendUint32(w.buf, f.options)
-	w.buf = le.AppendUint32(w.buf, checksum(at, w.buf[from:]))
-	w.buf = append(le.AppendUint32(w.buf, version), magic...)
-	return w.writeOut()
-}
-
 func corrupt(offset int64, what string) error {
 	return fmt.Errorf("offset %d: %s; the file is damaged, so its map task must run again", offset, what)
 }
@@ -180,51 +131,4 @@ func readFull(r io.ReaderAt, b []byte, offset int64) error {
 		return corrupt(offset+int64(n), "unexpected end")
 	}
 	return err
-}
-
-// readIndex returns a partition's segments that hold records, oldest first.
-func readIndex(r io.ReaderAt, size int64, o Options, partition int) ([]segment, error) {
-	var buf [max(trailerSize, indexItemSize)]byte
-	end := size - trailerSize
-	if end < 0 {
-		return nil, corrupt(size, "unexpected end")
-	}
-	t := buf[:trailerSize]
-	if err := readFull(r, t, end); err != nil {
-		return nil, err
-	}
-	switch {
-	case string(t[20:]) != magic:
-		return nil, corrupt(end, "no trailer")
-	case le.Uint32(t[16:]) != version:
-		return nil, fmt.Errorf("its format is version %d, but this mrfs reads version %d", le.Uint32(t[16:]), version)
-	case le.Uint32(t[12:]) != checksum(end, t[:12]):
-		return nil, corrupt(end, "wrong checksum")
-	case le.Uint32(t[8:]) != o.fingerprint():
-		return nil, errors.New("it was written with other shuffle options")
-	}
-
-	var segments []segment
-	for index := int64(le.Uint64(t)); index != noIndex; {
-		if index < 0 || index > end-int64(o.Partitions())*indexItemSize {
-			return nil, corrupt(end, "an index is out of range")
-		}
-		item, at := buf[:indexItemSize], index+int64(partition)*indexItemSize
-		if err := readFull(r, item, at); err != nil {
-			return nil, err
-		}
-		if le.Uint32(item[28:]) != checksum(at, item[:28]) {
-			return nil, corrupt(at, "wrong checksum")
-		}
-		s := segment{start: int64(le.Uint64(item)), length: int64(le.Uint64(item[8:])), longest: int(le.Uint32(item[24:]))}
-		if s.start < 0 || s.start > index || s.length > index-s.start || int64(s.longest) > s.length {
-			return nil, corrupt(at, "a segment is out of range")
-		}
-		if s.length > 0 {
-			segments = append(segments, s)
-		}
-		end, index = index, int64(le.Uint64(item[16:]))
-	}
-	slices.Reverse(segments)
-	return segments, nil
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strconv"
+
+	"mrfs/internal/offheap"
 )
 
 // A record, as it is sorted and stored, is data whose first keyLen bytes are its
@@ -33,6 +35,8 @@ type layout struct {
 
 	made []byte // the records that are not just part of a line; their user empties it
 	line []byte // scratch
+	// ownsLines lets record destroy the line that it is given.
+	ownsLines bool
 }
 
 func newLayout(o Options) (*layout, error) {
@@ -103,8 +107,9 @@ func (l *layout) record(line []byte) (data []byte, keyLen int) {
 		}
 	case l.hadoop != nil && !bytes.Equal(line[end:len(line)-len(value)], l.hadoop.reduceSeparator):
 		start := len(l.made)
-		l.made = append(append(append(l.made, key...), l.hadoop.reduceSeparator...), value...)
+		l.made = l.take(append(l.take(l.made, key), l.hadoop.reduceSeparator...), value)
 		line = l.made[start:]
+		key, value = line[:end], line[len(line)-len(value):]
 	}
 	if !l.encoded {
 		return line, end
@@ -133,9 +138,17 @@ func (l *layout) record(line []byte) (data []byte, keyLen int) {
 		data = append(data, byte(p>>16), byte(p>>8), byte(p))
 	}
 	start, keyLen := len(l.made), len(data)-len(l.made)
-	data = append(data, line...)
+	data = l.take(data, line)
 	l.made = data
 	return data[start:], keyLen
+}
+
+// take appends a part of a line that is not needed again.
+func (l *layout) take(data, part []byte) []byte {
+	if l.ownsLines {
+		return offheap.Move(data, part)
+	}
+	return append(data, part...)
 }
 
 // body returns the line that a record holds.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+
+	"mrfs/internal/offheap"
 )
 
 // CombineFunc runs a combiner. It reads some of one mapper's records, sorted,
@@ -21,7 +23,7 @@ type Mapper struct {
 	layout  *layout
 	buffer  *buffer
 	batch   []incoming
-	pending []byte // an unfinished line
+	pending offheap.Buffer // an unfinished line
 	records int64
 	err     error
 
@@ -46,7 +48,7 @@ func NewMapper(w io.Writer, o Options, memory int64, combine CombineFunc) (*Mapp
 	if combine == nil || l.reduce == Aggregate { // which, in Hadoop too, displaces a combiner
 		m, err := newMapper(l, memory)
 		if err == nil {
-			m.file = newFileWriter(w, l.partitions, o.fingerprint())
+			m.file = newFileWriter(w, o.fingerprint())
 		}
 		return m, err
 	}
@@ -125,12 +127,13 @@ func (m *Mapper) Abort() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.buffer != nil {
-		release(m.buffer.memory)
+		offheap.Release(m.buffer.memory)
 	}
 	if m.combined != nil {
 		m.combined.Abort()
 	}
-	m.buffer, m.pending, m.err = nil, nil, cmp.Or(m.err, errClosed)
+	m.pending.Free()
+	m.buffer, m.err = nil, cmp.Or(m.err, errClosed)
 }
 
 func (m *Mapper) do(step func() error) error {
@@ -143,7 +146,7 @@ func (m *Mapper) do(step func() error) error {
 }
 
 func (m *Mapper) write(p []byte) error {
-	if i := bytes.IndexByte(p, m.layout.terminator); i >= 0 && len(m.pending) > 0 {
+	if i := bytes.IndexByte(p, m.layout.terminator); i >= 0 && m.pending.Len() > 0 {
 		if err := m.hold(p[:i]); err != nil {
 			return err
 		}
@@ -162,20 +165,40 @@ func (m *Mapper) write(p []byte) error {
 }
 
 func (m *Mapper) hold(part []byte) error {
-	if len(m.pending)+len(part) > MaxRecord {
+	if m.pending.Len()+len(part) > MaxRecord {
 		return errTooLong
 	}
-	m.pending = append(m.pending, part...)
-	return nil
+	return m.pending.Append(part)
 }
 
 func (m *Mapper) endRecord() error {
-	if len(m.pending) == 0 {
+	if m.pending.Len() == 0 {
 		return nil
 	}
-	line := m.pending
-	line = append(line, m.layout.terminator)
-	m.pending = line[:0]
+	defer m.pending.Free()
+	if err := m.pending.Append([]byte{m.layout.terminator}); err != nil {
+		return err
+	}
+	if m.pending.Len() > longLine && !m.layout.plain() {
+		return m.addLongLine(m.pending.Bytes())
+	}
+	return m.addLines(m.pending.Bytes())
+}
+
+// longLine is the length from which a line's copies are kept off the heap.
+const longLine = 1 << 20
+
+// addLongLine is addLines for a line that it may destroy, which saves holding it twice.
+func (m *Mapper) addLongLine(line []byte) error {
+	// This is room for the line and a sort key twice as long. Only what is used costs anything.
+	room, err := offheap.Allocate(3*len(line) + ioSize)
+	if err != nil {
+		return err
+	}
+	defer offheap.Release(room)
+	l, usual := m.layout, m.layout.made
+	l.made, l.ownsLines = room[:0], true
+	defer func() { l.made, l.ownsLines = usual, false }()
 	return m.addLines(line)
 }
 

@@ -4,27 +4,24 @@ import (
 	"fmt"
 	"unsafe"
 
+	"mrfs/internal/offheap"
+
 	"golang.org/x/sys/unix"
 )
 
 const hugePage = 2 << 20
 
-// allocate maps n zero bytes outside Go's heap, where the collector would let
-// as much again pile up. Only the pages that are touched cost anything.
+// allocate maps n zero bytes for sorting or merging in, which offheap.Release frees.
 func allocate(n int) ([]byte, error) {
-	b, err := unix.Mmap(-1, 0, n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	b, err := offheap.Allocate(n)
 	if err != nil {
-		return nil, fmt.Errorf("reserve %d bytes for the shuffle: %w; lower --memory", n, err)
+		return nil, fmt.Errorf("the shuffle: %w; lower --memory", err)
 	}
 	if n >= 8*hugePage {
 		// A hint. Small jobs stay at the two ends, which keep small pages.
 		_ = unix.Madvise(b[hugePage:n-hugePage], unix.MADV_HUGEPAGE)
 	}
 	return b, nil
-}
-
-func release(b []byte) {
-	_ = unix.Munmap(b) // fails only for what allocate did not return
 }
 
 // view returns b as values of a type that holds no pointers.

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"bufio"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,26 +12,6 @@ import (
 
 	"mrfs/internal/testing/testenv"
 )
-
-// resident returns a line of /proc/self/status, in bytes.
-func resident(t *testing.T, name string) (n int64) {
-	status, err := os.ReadFile("/proc/self/status")
-	_, line, _ := strings.Cut(string(status), name+":")
-	if _, scanErr := fmt.Sscan(line, &n); err != nil || scanErr != nil {
-		t.Fatal(err, scanErr)
-	}
-	return n << 10
-}
-
-// growth returns how far the peak of memory rose while run ran.
-func growth(t *testing.T, run func()) int64 {
-	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
-		testenv.Missing(t, "the peak of memory cannot be reset: "+err.Error())
-	}
-	before := resident(t, "VmHWM")
-	run()
-	return resident(t, "VmHWM") - before
-}
 
 func TestMemoryFollowsNeitherTheInputNorTheLimit(t *testing.T) {
 	const slack = 16 << 20
@@ -45,7 +26,7 @@ func TestMemoryFollowsNeitherTheInputNorTheLimit(t *testing.T) {
 		{"a small job", 1 << 40, 0, 100, func(i int) int { return i }},
 	} {
 		path, padding := filepath.Join(t.TempDir(), "map"), strings.Repeat("x", 1000)+"\n"
-		grew := growth(t, func() {
+		grew := testenv.MemoryGrowth(t, func() {
 			f, err := os.Create(path)
 			if err != nil {
 				t.Fatal(err)
@@ -70,6 +51,57 @@ func TestMemoryFollowsNeitherTheInputNorTheLimit(t *testing.T) {
 		})
 		if grew > c.grows+slack {
 			t.Errorf("%s: memory grew by %d MiB", c.name, grew>>20)
+		}
+	}
+}
+
+func TestALongLineCostsAboutTwiceItsLength(t *testing.T) {
+	const length = 32 << 20
+	piece := []byte(strings.Repeat("x", 1<<16))
+	for _, c := range []struct {
+		Options
+		before, after string
+		// copies is how often the line may be held at once.
+		copies int64
+	}{
+		{Options{}, "", "\n", 1},
+		{Options{Sort: "1n", Reducers: 2}, "7\t", "\n", 1},
+		{Options{Sort: "1r"}, "", "\n", 2},
+		{Options{Reduce: Sum}, "", "\t1\n", 2},
+		{Options{Streaming: &Streaming{ReduceSeparator: "="}}, "k\t", "\n", 1},
+	} {
+		path, merged := filepath.Join(t.TempDir(), "map"), crc32.NewIEEE()
+		want := crc32.NewIEEE()
+		grew := testenv.MemoryGrowth(t, func() {
+			f, err := os.Create(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer f.Close()
+			m, err := NewMapper(f, c.Options, 1<<20, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, _ = io.WriteString(m, c.before) // Close repeats an error
+			if c.Streaming != nil {
+				c.before = "k="
+			}
+			_, _ = io.WriteString(want, c.before)
+			both := io.MultiWriter(m, want)
+			for range length / len(piece) {
+				_, _ = both.Write(piece)
+			}
+			_, _ = io.WriteString(both, c.after)
+			err = m.Close()
+			for p := 0; p < c.Partitions() && err == nil; p++ {
+				_, err = Merge(t.Context(), merged, c.Options, p, []File{LocalFile(path)}, 1<<20, t.TempDir())
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		})
+		if grew > c.copies*length+length/2 || merged.Sum32() != want.Sum32() {
+			t.Errorf("%+v: memory grew by %d MiB; the line came back whole: %t", c.Options, grew>>20, merged.Sum32() == want.Sum32())
 		}
 	}
 }

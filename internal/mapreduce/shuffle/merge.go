@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"mrfs/internal/cli/printable"
+	"mrfs/internal/offheap"
 )
 
 // Reader is an open map file.
@@ -173,7 +174,7 @@ func (m merger) merge(ctx context.Context, segments []segment, out sink) error {
 	if err != nil {
 		return err
 	}
-	defer release(memory)
+	defer offheap.Release(memory)
 
 	cursors := make([]cursor, len(segments))
 	for i, s := range segments {

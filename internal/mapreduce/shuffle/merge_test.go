@@ -120,7 +120,7 @@ func FuzzMerge(f *testing.F) {
 		_ = mergeAll(t, o, data)
 
 		var file bytes.Buffer
-		w := newFileWriter(&file, 1, o.fingerprint())
+		w := newFileWriter(&file, o.fingerprint())
 		for range 2 {
 			w.blocks.block, w.blocks.open = len(w.blocks.buf), true
 			w.blocks.buf = slices.Concat(w.blocks.buf, make([]byte, blockHeadSize), data)

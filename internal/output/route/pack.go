@@ -5,24 +5,37 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unsafe"
+
+	"mrfs/internal/offheap"
 )
 
 const (
+	// A Packer may always hold minMemory. It borrows the rest from the budget.
+	minMemory  = 256 << 10
+	borrowStep = 256 << 10
+	// Larger batches are no faster.
 	batchBytes = 16 << 20
-	// A Packer remembers about this many bytes of keys and paths, and then starts afresh.
+	// A Packer remembers at most about this many bytes of keys and paths, and then starts afresh.
 	nameBytes = 32 << 20
 	// nameOverhead is what the maps and slices take for each.
 	nameOverhead = 64
+	// A longer key is not remembered.
+	longKey = 64 << 10
+
+	entrySize = 8 // a record's id and length
 )
 
 // A Packer groups records by path. It writes a pack: a series of runs, each of
 // chunks in path order. A chunk is a path and that path's records, each behind
-// its length as a uvarint.
+// its length as a uvarint. A Packer must end in Finish or Abort.
 type Packer struct {
 	w    io.Writer
 	runs []int64
 	// The bounds are batchBytes and nameBytes.
 	maxBatch, maxNames int
+	budget             *budget
+	borrowed           int64
 
 	ids   map[string]uint32
 	paths []string
@@ -30,21 +43,20 @@ type Packer struct {
 	names int   // bytes remembered
 	era   int   // counts how often the ids were forgotten
 
-	used    []uint32 // the ids in the batch
-	entries []entry
-	records []byte
-	run     []byte
+	used  []uint32       // the ids in the batch
+	batch offheap.Buffer // each record behind its id and length
+	run   offheap.Buffer
 }
-
-type entry struct{ id, size uint32 }
 
 // NewPacker returns a Packer that writes to w.
 func NewPacker(w io.Writer) *Packer {
-	return &Packer{w: w, maxBatch: batchBytes, maxNames: nameBytes, ids: map[string]uint32{}}
+	p := &Packer{w: w, maxBatch: batchBytes, maxNames: nameBytes, budget: shared.Load(), ids: map[string]uint32{}}
+	p.budget.packers.Add(1)
+	return p
 }
 
 // Writer returns a writer whose records go to the paths of their keys, which
-// count into seen.
+// count into seen. pathOf must not keep the key.
 func (p *Packer) Writer(d Dialect, seen *Keys, pathOf func(key string) string) io.WriteCloser {
 	ids, era := map[string]uint32{}, p.era
 	return newSplitter(d, func(key, record []byte) error {
@@ -56,10 +68,12 @@ func (p *Packer) Writer(d Dialect, seen *Keys, pathOf func(key string) string) i
 			if err := seen.add(key); err != nil {
 				return err
 			}
-			text := string(key)
-			id = p.idOf(pathOf(text))
-			ids[text] = id
-			p.names += len(text) + nameOverhead
+			// The key may be a whole line of any length, so it is not copied.
+			id = p.idOf(pathOf(unsafe.String(unsafe.SliceData(key), len(key))))
+			if len(key) <= longKey {
+				ids[string(key)] = id
+				p.names += len(key) + nameOverhead
+			}
 		}
 		return p.add(id, record)
 	})
@@ -68,7 +82,7 @@ func (p *Packer) Writer(d Dialect, seen *Keys, pathOf func(key string) string) i
 func (p *Packer) idOf(path string) uint32 {
 	id, ok := p.ids[path]
 	if !ok {
-		id = uint32(len(p.paths))
+		id, path = uint32(len(p.paths)), strings.Clone(path)
 		p.ids[path] = id
 		p.paths, p.sizes = append(p.paths, path), append(p.sizes, 0)
 		p.names += len(path) + nameOverhead
@@ -77,49 +91,110 @@ func (p *Packer) idOf(path string) uint32 {
 }
 
 func (p *Packer) add(id uint32, record []byte) error {
+	if len(record) > offheap.Small && !p.hasRoomFor(len(record)) {
+		return p.writeAlone(p.paths[id], record)
+	}
+	entry, err := p.batch.Extend(entrySize + len(record))
+	if err != nil {
+		return err
+	}
+	binary.NativeEndian.PutUint32(entry, id)
+	binary.NativeEndian.PutUint32(entry[4:], uint32(len(record)))
+	copy(entry[entrySize:], record)
 	if p.sizes[id] == 0 {
 		p.used = append(p.used, id)
 	}
 	p.sizes[id] += len(record)
-	p.entries = append(p.entries, entry{id, uint32(len(record))})
-	if len(p.records)+len(record) > cap(p.records) {
-		p.records = slices.Grow(p.records, max(len(record), min(3*len(p.records), p.maxBatch-len(p.records))))
-	}
-	p.records = append(p.records, record...)
-	if len(p.records)+8*len(p.entries) < p.maxBatch && p.names < p.maxNames {
+	if p.hasRoomFor(0) {
 		return nil
 	}
 	return p.writeRun()
 }
 
+// hasRoomFor reports whether the batch may grow by n bytes. All is counted twice:
+// the batch is copied into its run, and the heap holds garbage beside the names.
+func (p *Packer) hasRoomFor(n int) bool {
+	batch := p.batch.Len() + n
+	if batch >= p.maxBatch || p.names >= p.maxNames {
+		return false
+	}
+	if lacking := int64(2*(batch+p.names)) - minMemory - p.borrowed; lacking > 0 {
+		if !p.budget.lend(p.borrowed, lacking+borrowStep) {
+			return false
+		}
+		p.borrowed += lacking + borrowStep
+	}
+	return true
+}
+
 // writeRun is a counting sort: it lays out the chunks, then copies each record
 // to its place.
 func (p *Packer) writeRun() error {
+	if len(p.used) == 0 {
+		return nil
+	}
+	defer p.startBatch()
 	slices.SortFunc(p.used, func(a, b uint32) int { return strings.Compare(p.paths[a], p.paths[b]) })
-	run := slices.Grow(p.run[:0], len(p.records)+32*len(p.used))
 	next := p.sizes // from here on, where each id's next record goes
+	var header []byte
 	for _, id := range p.used {
 		size := p.sizes[id]
-		run = appendChunkHeader(run, p.paths[id], int64(size))
-		next[id] = len(run)
-		run = slices.Grow(run, size)[:len(run)+size]
+		header = appendChunkHeader(header[:0], p.paths[id], int64(size))
+		chunk, err := p.run.Extend(len(header) + size)
+		if err != nil {
+			return err
+		}
+		copy(chunk, header)
+		next[id] = p.run.Len() - size
 	}
-	records := p.records
-	for _, e := range p.entries {
-		next[e.id] += copy(run[next[e.id]:], records[:e.size])
-		records = records[e.size:]
-	}
-	for _, id := range p.used {
-		p.sizes[id] = 0
-	}
-	p.run, p.used, p.entries, p.records = run, p.used[:0], p.entries[:0], p.records[:0]
-	if p.names >= p.maxNames {
-		clear(p.ids)
-		p.paths, p.sizes, p.names = p.paths[:0], p.sizes[:0], 0
-		p.era++
+	run := p.run.Bytes()
+	for batch := p.batch.Bytes(); len(batch) > 0; {
+		id, end := binary.NativeEndian.Uint32(batch), entrySize+binary.NativeEndian.Uint32(batch[4:])
+		next[id] += copy(run[next[id]:], batch[entrySize:end])
+		batch = batch[end:]
 	}
 	p.runs = append(p.runs, int64(len(run)))
 	_, err := p.w.Write(run)
+	return err
+}
+
+// startBatch empties the batch. If other packers have started meanwhile, it gives
+// back what it borrowed, so that they get their share.
+func (p *Packer) startBatch() {
+	for _, id := range p.used {
+		p.sizes[id] = 0
+	}
+	p.used = p.used[:0]
+	p.batch.Reset()
+	p.run.Reset()
+	overShare := p.borrowed > p.budget.fairShare()
+	if overShare {
+		p.giveBack()
+	}
+	if overShare || p.names >= p.maxNames || int64(4*p.names) > minMemory+p.borrowed {
+		p.ids, p.paths, p.sizes, p.names = map[string]uint32{}, nil, nil, 0
+		p.era++
+	}
+}
+
+func (p *Packer) giveBack() {
+	p.batch.Free()
+	p.run.Free()
+	p.budget.lent.Add(-p.borrowed)
+	p.borrowed = 0
+}
+
+// writeAlone makes a run of a long record, without copying it.
+func (p *Packer) writeAlone(path string, record []byte) error {
+	if err := p.writeRun(); err != nil {
+		return err
+	}
+	header := appendChunkHeader(nil, path, int64(len(record)))
+	p.runs = append(p.runs, int64(len(header)+len(record)))
+	if _, err := p.w.Write(header); err != nil {
+		return err
+	}
+	_, err := p.w.Write(record)
 	return err
 }
 
@@ -130,10 +205,16 @@ func appendChunkHeader(b []byte, path string, size int64) []byte {
 
 // Finish writes what is left, and returns the length of each run.
 func (p *Packer) Finish() (runs []int64, err error) {
-	if len(p.entries) > 0 {
-		err = p.writeRun()
+	defer p.Abort()
+	err = p.writeRun()
+	return p.runs, err
+}
+
+// Abort frees the Packer's memory. After Finish it does nothing.
+func (p *Packer) Abort() {
+	if p.budget != nil {
+		p.giveBack()
+		p.budget.packers.Add(-1)
+		*p = Packer{}
 	}
-	runs = p.runs
-	*p = Packer{}
-	return runs, err
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"mrfs/internal/offheap"
 )
 
 // maxRecord bounds the memory that one unfinished record can take.
@@ -20,7 +22,7 @@ type Records struct {
 
 	// inQuote, if set, is shown each line and says whether the record goes on.
 	inQuote   func(line []byte) bool
-	pending   []byte
+	pending   offheap.Buffer
 	lineStart int // in pending
 	count     int64
 }
@@ -35,27 +37,32 @@ func (r *Records) Write(p []byte) (int, error) {
 		}
 		record := rest[:n]
 		rest = rest[n:]
-		if len(r.pending)+n > maxRecord {
+		if r.pending.Len()+n > maxRecord {
 			return 0, r.fail(r.tooLong())
 		}
-		if len(r.pending) > 0 || !ended {
-			r.pending = append(r.pending, record...)
-			record = r.pending
+		if r.pending.Len() > 0 || !ended {
+			if err := r.pending.Append(record); err != nil {
+				return 0, r.fail(err)
+			}
+			record = r.pending.Bytes()
 		}
 		if !ended {
 			break
 		}
 		if r.inQuote != nil && r.inQuote(record[r.lineStart:]) {
-			if len(r.pending) == 0 {
-				r.pending = append(r.pending, record...)
+			if r.pending.Len() == 0 {
+				if err := r.pending.Append(record); err != nil {
+					return 0, r.fail(err)
+				}
 			}
-			r.lineStart = len(r.pending)
+			r.lineStart = r.pending.Len()
 			continue
 		}
 		if err := r.Emit(record); err != nil {
 			return 0, r.fail(err)
 		}
-		r.pending, r.lineStart = r.pending[:0], 0
+		r.pending.Free()
+		r.lineStart = 0
 		r.count++
 	}
 	return len(p), nil
@@ -63,12 +70,12 @@ func (r *Records) Write(p []byte) (int, error) {
 
 // Close ends an unfinished last record.
 func (r *Records) Close() error {
-	if len(r.pending) > r.lineStart {
+	if r.pending.Len() > r.lineStart {
 		if _, err := r.Write([]byte{r.End}); err != nil {
 			return err
 		}
 	}
-	if len(r.pending) > 0 {
+	if r.pending.Len() > 0 {
 		return r.fail(errUnclosedQuote)
 	}
 	return nil

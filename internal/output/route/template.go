@@ -6,7 +6,6 @@
 package route
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -64,62 +63,65 @@ func (t Template) Joins() bool {
 
 // Path fills in the template and adds ext. Different keys give different paths.
 func (t Template) Path(key, file, task, ext string) string {
-	var path []byte
+	var path pathBuilder
 	for _, tok := range t.tokens {
 		switch tok {
 		case "{key}":
-			before := len(path)
-			if path = t.appendKey(path, key, true); len(path)-before > maxNestedKey {
-				path = t.appendKey(path[:before], key, false)
-			}
+			t.escape(key, path.atName(), t.nests(key, path.atName()), path.add)
 		case "{file}":
-			path = append(path, file...)
+			path.add(file)
 		case "{task}":
-			path = append(path, task...)
+			path.add(task)
 		default:
-			path = append(path, tok...)
+			path.add(tok)
 		}
 	}
-	return shortenNames(string(path) + ext)
+	path.add(ext)
+	return path.finish()
 }
 
-func (t Template) appendKey(path []byte, key string, nested bool) []byte {
-	startsName := func() bool { return len(path) == 0 || path[len(path)-1] == '/' }
-	if key == "" && startsName() {
-		return append(path, emptyKey...)
+// nests reports whether a key's slashes make directories.
+func (t Template) nests(key string, startsName bool) bool {
+	if len(key) > maxNestedKey || !strings.Contains(key, "/") {
+		return false
+	}
+	length := 0
+	t.escape(key, startsName, true, func(text string) { length += len(text) })
+	return length <= maxNestedKey
+}
+
+// escape passes a key's spelling to add, in pieces.
+func (t Template) escape(key string, startsName, nested bool, add func(string)) {
+	if key == "" && startsName {
+		add(emptyKey)
 	}
 	hiding := false // in a name's leading dots and underscores
+	added := 0
 	for i := 0; i < len(key); {
 		r, size := utf8.DecodeRuneInString(key[i:])
-		hiding = (r == '.' || r == '_') && startsName() || r == '.' && hiding
+		hiding = (r == '.' || r == '_') && startsName || r == '.' && hiding
 		escape := hiding || r == '%' || r < ' ' || r == 0x7f || r == utf8.RuneError && size == 1 ||
 			strings.ContainsRune(t.Reserved, r) ||
-			r == '/' && (!nested || i == 0 || i == len(key)-1 || startsName())
+			r == '/' && (!nested || i == 0 || i == len(key)-1 || startsName)
 		if escape {
-			path = fmt.Appendf(path, "%%%02X", key[i])
-		} else {
-			path = append(path, key[i:i+size]...)
+			add(key[added:i])
+			add(escaped[key[i]])
+			added = i + 1
 		}
+		startsName = r == '/' && !escape
 		i += size
 	}
-	return path
+	add(key[added:])
 }
 
-// shortenNames puts a hash in place of the middle of each name that is too long.
-func shortenNames(path string) string {
-	if len(path) <= maxName {
-		return path
+// escaped holds %00 to %FF.
+var escaped = func() (table [256]string) {
+	const digits = "0123456789ABCDEF"
+	for c := range table {
+		table[c] = string([]byte{'%', digits[c>>4], digits[c&15]})
 	}
-	names := strings.Split(path, "/")
-	for i, name := range names {
-		if len(name) > maxName {
-			sum := sha256.Sum256([]byte(name))
-			head, tail := strings.ToValidUTF8(name[:160], ""), strings.ToValidUTF8(name[len(name)-56:], "")
-			names[i] = fmt.Sprintf("%s%%~%x~%s", head, sum[:16], tail)
-		}
-	}
-	return strings.Join(names, "/")
-}
+	return table
+}()
 
 // Respell gives a routed file another path, for when its own is taken by a
 // directory, as with the keys a and a/b. It escapes a letter or digit, which no

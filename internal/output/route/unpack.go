@@ -20,10 +20,13 @@ const (
 	// One merge reads at most this many packs and runs. More take a further pass.
 	maxOpenPacks = 16
 	maxOpenRuns  = 256
+	minOpenRuns  = 16
 	runBuffer    = 64 << 10
 	// A chunk up to this size is read with its neighbours and kept in memory.
 	smallChunk = 32 << 10
 	maxPath    = 64 << 10
+	// fileMemory is about what writing one file takes, with the hungriest codec.
+	fileMemory = 4 << 20
 )
 
 var errDamaged = errors.New("a file of routed records is damaged; run the job again from the start")
@@ -122,12 +125,14 @@ func appendRuns(runs []run, pack *Pack) []run {
 
 // mergeable returns how many of the first runs one merge can take.
 func mergeable(runs []run) int {
+	// A run takes its buffer, and perhaps a small chunk that waits to be written.
+	most := min(max(int(shared.Load().merges.size/(runBuffer+smallChunk)), minOpenRuns), maxOpenRuns)
 	packs := 0
 	for i, r := range runs {
 		if i == 0 || r.pack != runs[i-1].pack {
 			packs++
 		}
-		if packs > maxOpenPacks || i == maxOpenRuns {
+		if packs > maxOpenPacks || i == most {
 			return i
 		}
 	}
@@ -160,6 +165,12 @@ func condense(runs []run, f *os.File) ([]run, error) {
 
 // merge starts write for each path in order, in up to workers goroutines.
 func merge(runs []run, workers int, write func(string, Content) error) (err error) {
+	budget, memory := shared.Load(), int64(0)
+	for _, r := range runs {
+		memory += min(r.size, runBuffer+smallChunk)
+	}
+	defer budget.merges.enter(memory)()
+
 	var open cursors
 	var source Source
 	for i, r := range runs {
@@ -182,7 +193,11 @@ func merge(runs []run, workers int, write func(string, Content) error) (err erro
 		path := open[0].path
 		var records Content
 		if records, err = open.take(); err == nil {
-			group.Go(func() error { return write(path, records) })
+			leave := budget.files.enter(fileMemory + min(records.size, int64(len(records.chunks))*smallChunk))
+			group.Go(func() error {
+				defer leave()
+				return write(path, records)
+			})
 		}
 	}
 	return cmp.Or(group.Wait(), err)
