@@ -32,7 +32,7 @@ func newTableRecords(t *tree, s split.Split) *tableRecords {
 // keyIsPath: the option key chooses the key of records that have none of their own.
 func (r *tableRecords) keyIsPath() bool {
 	o := r.split.Reader
-	return o.Key == "path" && o.Format != "kv" && o.Format != "sequence"
+	return o.Key == "path" && !o.Traits().Keyed
 }
 
 func (r *tableRecords) count(ctx context.Context, dir *recordDir) (int64, syscall.Errno) {

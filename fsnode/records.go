@@ -49,7 +49,7 @@ func (d *recordsDir) Lookup(ctx context.Context, name string, out *fuse.EntryOut
 	defer d.mu.Unlock()
 	switch {
 	case d.splits[i] != nil:
-	case s.Reader.Format == "whole":
+	case s.Reader.Traits().OneRecord:
 		d.splits[i] = newWholeRecord(d.in, s, dir)
 	default:
 		d.splits[i] = newTableRecords(d.tree, s)

@@ -4,7 +4,27 @@ import (
 	"bytes"
 	"errors"
 	"math/bits"
+	"strings"
 )
+
+var csvFormat = format{
+	name: "csv", keys: []string{"separator"}, extensions: []string{".csv"},
+	requires: requireCSVSeparator, scan: scanFrames, framing: csvFraming,
+	text: true, verbatim: true, needsIndex: true, overrun: "look for an unclosed quote",
+	Traits: Traits{Columns: true, HoldsLineEnds: true, Noun: "row"},
+}
+
+func requireCSVSeparator(o Options) error {
+	if strings.ContainsAny(o.Separator, "\"\r\n") {
+		return errors.New("a CSV separator cannot hold a quote or a line end")
+	}
+	return nil
+}
+
+func csvFraming(o Options, ends lineEnds) framing {
+	rows := csvRows{ends, o.Separator}
+	return framing{frame: rows.frame, whole: rows.wholeRows, anchorBack: 1, ends: ends}
+}
 
 // csvRows ends a record at each line end outside quotes. A quote opens only at
 // the start of a field, so the one in `5" pipe` is data.

@@ -2,6 +2,7 @@ package reader
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"sync"
 
 	"mrfs/internal/codec"
+	"mrfs/internal/warning"
 )
 
 // A Source is a file's stored bytes.
@@ -24,6 +26,8 @@ type Source struct {
 	Cut func() bool
 	// Warn, if set, receives warnings.
 	Warn func(message string)
+	// Guessed, if set, hears of what [Detect] and [File.Glance] guess, and from what.
+	Guessed func(guess string)
 }
 
 // A Range selects the records whose anchors lie in [Start, End).
@@ -45,19 +49,20 @@ type File struct {
 	opts   Options
 	format *format
 	codec  *codec.Codec
+	seeker codec.Seeker // nil unless the codec is to be entered in its middle
 
 	sniffing sync.Mutex
 	sniffed  bool
 	sniffErr error
-	traits
+	textTraits
 
 	index  index
 	parked parkedWindows
 	warned sync.Once
 }
 
-// traits are what a text file's first record tells about the rest.
-type traits struct {
+// textTraits are what a text file's first record tells about the rest.
+type textTraits struct {
 	transcode bool
 	framing   framing
 	header    *Header
@@ -72,7 +77,11 @@ type Header struct {
 
 // NewFile reads nothing yet. The options must be valid, and their format known.
 func NewFile(src Source, o Options) *File {
-	return &File{src: src, opts: o, format: o.format(), codec: o.codecOf(src.Name)}
+	f := &File{src: src, opts: o, format: o.format(), codec: o.codecOf(src.Name)}
+	if f.codec != nil && o.Splittable(src.Name) {
+		f.seeker = f.codec.NewSeeker(codec.File{Data: src.Data, Size: src.Size})
+	}
+	return f
 }
 
 // Header is nil if the file has none.
@@ -104,7 +113,24 @@ func (f *File) Glance() (Glance, error) {
 		i := anyEnd.index(head)
 		probe.framing = f.opts.framing(f.opts.lineEnds(i >= 0 && head[i] == '\r'))
 	}
+	if probe.transcode && f.opts.Encoding == "" {
+		f.src.guessed("the encoding UTF-16, by its BOM")
+	}
 	return Glance{Access: probe.access(), Transcoded: probe.transcode}, nil
+}
+
+// MayHaveObstacle reports whether the content of a file of this name decides if it can be cut.
+func (o Options) MayHaveObstacle(name string) bool {
+	return o.format().obstacle != nil && o.Splittable(name)
+}
+
+// Obstacle says why the content of a file that is [Options.Splittable] keeps it
+// from being cut. It is empty if nothing does.
+func (f *File) Obstacle() (string, error) {
+	if !f.opts.MayHaveObstacle(f.src.Name) {
+		return "", nil
+	}
+	return f.format.obstacle(f)
 }
 
 func (f *File) sniff() error {
@@ -123,7 +149,9 @@ func (f *File) sniff() error {
 
 func (f *File) readTraits() error {
 	if !f.format.text {
-		f.framing = fixedFraming(f.opts.RecordSize)
+		if f.format.framing != nil {
+			f.framing = f.format.framing(f.opts, onlyLF)
+		}
 		return nil
 	}
 	w, err := f.openText()
@@ -156,7 +184,7 @@ func (f *File) openText() (*window, error) {
 		return nil, f.abandon(w, err)
 	}
 	if f.opts.Guessed && f.opts.Codec != "none" {
-		if err := f.refuseContainer(head); err != nil {
+		if err := f.refuseNonText(head); err != nil {
 			w.close()
 			return nil, err
 		}
@@ -176,14 +204,14 @@ func (o Options) lineEnds(firstIsCR bool) lineEnds {
 	return lineEnds(o.Newline == "any" || firstIsCR)
 }
 
-// firstEndIsCR looks past the first line. In a CSV file it looks past the first
-// record, since spreadsheets put a bare LF in a cell and CRLF after a row.
+// firstEndIsCR looks past the first line. Where a line end may be data it looks past
+// the first record, since spreadsheets put a bare LF in a cell and CRLF after a row.
 func (f *File) firstEndIsCR(w *window) (bool, error) {
 	if err := w.skipBOM(); err != nil {
 		return false, f.errorAt(0, err)
 	}
 	var ending []byte
-	if f.opts.Format == "csv" {
+	if f.format.HoldsLineEnds {
 		s := &frames{file: f, w: w, framing: f.opts.framing(anyEnd)}
 		fr, err := s.frame()
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -229,20 +257,28 @@ func (f *File) errorAt(offset int64, cause error) error {
 	if errors.As(cause, new(*codec.Error)) {
 		return fmt.Errorf("%s: %w", f.src.Name, cause) // it gives the stored offset
 	}
-	where := "offset"
-	if f.codec != nil || f.transcode {
-		where = "decoded offset"
+	return fmt.Errorf("%s: %s: %w", f.src.Name, f.place(offset), cause)
+}
+
+// warnAt tells that the data at an offset contradicts a guess. The advice names the
+// option that helps. A job shows only the first warning with that advice.
+func (f *File) warnAt(offset int64, problem, advice string) {
+	if f.src.Warn != nil {
+		f.src.Warn(warning.At(f.src.Name, f.place(offset), problem, advice))
 	}
-	return fmt.Errorf("%s: %s %d: %w", f.src.Name, where, offset, cause)
+}
+
+func (f *File) place(offset int64) string {
+	if f.codec != nil || f.transcode {
+		return fmt.Sprint("decoded offset ", offset)
+	}
+	return fmt.Sprint("offset ", offset)
 }
 
 var errTooLong = errors.New("a record is longer than max-record")
 
 func (f *File) tooLong(offset int64) error {
-	fix := "raise it, or check the format"
-	if f.opts.Format == "csv" {
-		fix = "raise it, or look for an unclosed quote"
-	}
+	fix := "raise it, or " + cmp.Or(f.format.overrun, "check the format")
 	return f.errorAt(offset, fmt.Errorf("%w (%d bytes); %s", errTooLong, f.opts.maxRecord(), fix))
 }
 

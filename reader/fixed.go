@@ -1,9 +1,26 @@
 package reader
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
-// fixedFraming makes a record of every size bytes, anchored at its first.
-func fixedFraming(size int64) framing {
+var fixedFormat = format{
+	name: "fixed", keys: []string{"record-size"}, impliedBy: func(o Options) bool { return o.RecordSize > 0 },
+	requires: requireRecordSize, scan: scanFrames, framing: fixedFraming, verbatim: true, bare: true,
+	Traits: Traits{Sized: true, ByFirstByte: true},
+}
+
+func requireRecordSize(o Options) error {
+	if o.RecordSize <= 0 {
+		return errors.New("format fixed needs record-size")
+	}
+	return nil
+}
+
+// fixedFraming makes a record of every record-size bytes, anchored at its first.
+func fixedFraming(o Options, _ lineEnds) framing {
+	size := o.RecordSize
 	return framing{
 		frame: func(data []byte, atEOF bool) frame {
 			if int64(len(data)) >= size {

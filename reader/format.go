@@ -1,24 +1,92 @@
 package reader
 
-import (
-	"mrfs/internal/format/rcfile"
-	"mrfs/internal/format/seqfile"
-)
+import "slices"
 
-// A format is one row of the table below; its code has a file of its own.
+// formats is the table of formats. Each row is defined in its format's file, and
+// nothing outside a row compares a format's name.
+var formats []*format
+
+// Rows refer back to the table through their functions, so it cannot be an initializer.
+func init() {
+	formats = []*format{
+		&textFormat,
+		&kvFormat,
+		&nlineFormat,
+		&csvFormat,
+		&fixedFormat,
+		&wholeFormat,
+		&sequenceFormat,
+		&rcFormat,
+	}
+}
+
+// A format is all that mrfs knows of one kind of input. Only name and scan are required.
 type format struct {
 	name string
-	// scan opens the records whose anchors lie in r.
-	scan func(f *File, r Range) (records, error)
-	// validate checks the format's own options, whichever format is chosen.
-	validate func(o Options) error
+	// keys are the options of its own, as the option table spells them. A key that
+	// some row lists is refused for an input whose row does not.
+	keys []string
 
-	text      bool  // has an encoding, line ends and perhaps a BOM and a header
-	container bool  // compresses inside itself, so no codec goes around it
-	verbatim  bool  // a record is rendered as the bytes that it is stored as
-	bare      bool  // no terminator follows a rendered record
-	oneRecord bool  // a file is a single record
-	minSplit  int64 // Hadoop's floor under the split size
+	// The format auto tries these three in turn. See [Detect].
+	impliedBy  func(o Options) bool
+	signatures []signature
+	extensions []string // in lower case, with the dot
+
+	// validate checks the values of its own options, whichever format is chosen.
+	validate func(o Options) error
+	// requires checks what must hold once this format is chosen.
+	requires func(o Options) error
+
+	// scan opens the records whose anchors lie in r. A format with a framing uses scanFrames.
+	scan func(f *File, r Range) (records, error)
+	// framing finds records in decoded bytes. Text without one is framed as lines.
+	framing func(o Options, ends lineEnds) framing
+	// obstacle says why a file's content keeps it from being cut, or is empty. The
+	// plan asks it of every file, so it should read little.
+	obstacle func(f *File) (string, error)
+
+	text       bool  // has an encoding, line ends and perhaps a BOM and a header
+	verbatim   bool  // a record is rendered as the bytes that it is stored as
+	bare       bool  // no terminator follows a rendered record
+	needsIndex bool  // a boundary can be found only by scanning from the file's start
+	counted    bool  // splits hold a number of records even without the option lines
+	minSplit   int64 // Hadoop's floor under the split size
+	// overrun is the likeliest cause of a record past max-record, as advice.
+	overrun string
+
+	Traits
+}
+
+// Traits are what other packages may ask of a format, in place of its name.
+type Traits struct {
+	// Container means that it compresses inside itself, so no codec goes around it.
+	Container bool
+	// OneRecord means that a file is a single record, which is streamed.
+	OneRecord bool
+	// Keyed means that its records have keys of their own.
+	Keyed bool
+	// Columns means that a record is fields with the option separator between them.
+	Columns bool
+	// HoldsLineEnds means that a line end may be data within a record, as in a quoted CSV field.
+	HoldsLineEnds bool
+	// Sized means that every record has the length that the option record-size gives.
+	Sized bool
+	// ByFirstByte means that a record's anchor is its first byte, not the end of the record before.
+	ByFirstByte bool
+	// MapFiles means that a directory with the files data and index stands for its data.
+	MapFiles bool
+
+	// The rest are the words in which inspect explains a cut.
+
+	// Noun is the word for a record, such as "row", if there is a better one than "record" or "line".
+	Noun string
+	// Group is what a container stores several records in, such as "row group", if it always does.
+	Group string
+	// Entry is where a container can be entered, such as "sync mark".
+	Entry string
+	// Rule says who owns a record of a container without an Entry. It is a sentence
+	// less its full stop, such as "A row group belongs to the split that holds its middle".
+	Rule string
 }
 
 // records is what a format gives a [Scanner].
@@ -29,22 +97,6 @@ type records interface {
 	// appendText renders the record that next has just given, less its terminator.
 	appendText(dst []byte, rec *Record) []byte
 	close()
-}
-
-var formats []format
-
-// The scan functions refer back to the table, so it cannot be an initializer.
-func init() {
-	formats = []format{
-		{name: "text", scan: scanFrames, text: true, verbatim: true},
-		{name: "kv", scan: scanKeyValues, text: true},
-		{name: "nline", scan: scanFrames, text: true, verbatim: true},
-		{name: "csv", scan: scanFrames, text: true, verbatim: true},
-		{name: "fixed", scan: scanFrames, verbatim: true, bare: true},
-		{name: "whole", scan: scanWhole, verbatim: true, bare: true, oneRecord: true},
-		{name: "sequence", scan: scanSequence, validate: validateSequence, container: true, minSplit: seqfile.SyncInterval},
-		{name: "rcfile", scan: scanRCFile, container: true, minSplit: rcfile.SyncInterval},
-	}
 }
 
 // Formats lists the formats' names.
@@ -58,10 +110,16 @@ func Formats() []string {
 
 // format is text for a name that is not in the table.
 func (o Options) format() *format {
-	for i := range formats {
-		if formats[i].name == o.Format {
-			return &formats[i]
+	for _, f := range formats {
+		if f.name == o.Format {
+			return f
 		}
 	}
-	return &formats[0]
+	return formats[0]
 }
+
+// Traits are those of the format.
+func (o Options) Traits() Traits { return o.format().Traits }
+
+// Takes reports whether key, as the option table spells it, is one of the format's own options.
+func (o Options) Takes(key string) bool { return slices.Contains(o.format().keys, key) }

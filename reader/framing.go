@@ -1,14 +1,12 @@
 package reader
 
-import "regexp"
-
 // A framing finds records in decoded bytes.
 type framing struct {
 	// frame finds the record that data, which is not empty, starts with.
 	frame func(data []byte, atEOF bool) frame
 	// seek opens a window on a record boundary, with no record of r before it.
 	// It gives no window if r has no record. Where seek is nil, boundaries can
-	// be found only from the file's start.
+	// be found only from the file's start, and the format's row says needsIndex.
 	seek func(f *File, r Range) (*window, error)
 	// whole, if set, finds as many LF-ended records at the start of data as it quickly can.
 	whole func(data []byte) (length int, count int64)
@@ -44,21 +42,8 @@ func tail(data []byte, pending int, atEOF bool) frame {
 }
 
 func (o Options) framing(ends lineEnds) framing {
-	lines := framing{frame: ends.frame, seek: ends.seek, anchorBack: 1, ends: ends}
-	switch {
-	case o.Format == "csv":
-		rows := csvRows{ends, o.Separator}
-		lines.frame, lines.seek, lines.whole = rows.frame, nil, rows.wholeRows
-	case o.Delimiter != "":
-		d := delimiter(o.Delimiter)
-		return framing{frame: d.frame, seek: d.seek, anchorBack: int64(len(d))}
-	case o.RecordStart != "":
-		s := startLines{ends, regexp.MustCompile(o.RecordStart)}
-		lines.frame, lines.seek, lines.joinsLines, lines.openEnded = s.frame, s.seek, true, true
-	case o.RecordLines > 1:
-		lines.frame, lines.seek, lines.joinsLines = countedLines{ends, o.RecordLines}.frame, nil, true
-	default:
-		lines.whole = wholeLines
+	if own := o.format().framing; own != nil {
+		return own(o, ends)
 	}
-	return lines
+	return lineFraming(o, ends)
 }

@@ -28,7 +28,7 @@ type index struct {
 // NeedsIndex reports whether, in a file of this name, a range can be found only
 // by scanning from the start.
 func (o Options) NeedsIndex(name string) bool {
-	countsFromStart := o.Format == "csv" || o.RecordLines > 1
+	countsFromStart := o.format().needsIndex || o.RecordLines > 1
 	needsDecodedOffsets := o.Key == "offset" && o.codecOf(name) != nil
 	return o.IsText() && (countsFromStart || needsDecodedOffsets)
 }

@@ -5,6 +5,11 @@ import (
 	"cmp"
 )
 
+var kvFormat = format{
+	name: "kv", keys: append([]string{"separator"}, lineKeys...), scan: scanKeyValues, text: true,
+	Traits: Traits{Keyed: true},
+}
+
 // keyValues cuts each line at its first separator.
 type keyValues struct {
 	records

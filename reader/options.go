@@ -78,14 +78,15 @@ func (o Options) Validate() error {
 	switch {
 	case o.RecordStart != "" && o.RecordLines > 0:
 		return errors.New("record-start and record-lines exclude each other")
-	case o.Delimiter != "" && (o.RecordStart != "" || o.RecordLines > 0):
+	case o.Delimiter != "" && o.groupsLines():
 		return errors.New("delimiter excludes record-start and record-lines, which work on lines")
-	case o.Format == "fixed" && o.RecordSize <= 0:
-		return errors.New("format fixed needs record-size")
 	case o.RecordSize > o.maxRecord():
 		return errors.New("record-size is larger than max-record; raise max-record")
-	case o.Format == "csv" && strings.ContainsAny(o.Separator, "\"\r\n"):
-		return errors.New("a CSV separator cannot hold a quote or a line end")
+	}
+	if requires := o.format().requires; requires != nil {
+		if err := requires(o); err != nil {
+			return err
+		}
 	}
 	for _, f := range formats {
 		if f.validate != nil {
@@ -109,15 +110,15 @@ func (o Options) IsText() bool { return o.format().text }
 
 // MultiLine reports whether a record may hold a line end.
 func (o Options) MultiLine() bool {
-	return o.Format == "csv" || o.IsText() && (o.RecordStart != "" || o.RecordLines > 1)
+	return o.format().HoldsLineEnds || o.IsText() && (o.RecordStart != "" || o.RecordLines > 1)
 }
 
 // RecordsPerSplit is positive if splits are planned by [File.Runs], not by size.
 func (o Options) RecordsPerSplit() int64 {
-	switch {
-	case o.Format == "nline":
+	switch f := o.format(); {
+	case f.counted:
 		return max(o.Lines, 1)
-	case o.Format == "csv", o.IsText() && (o.RecordStart != "" || o.RecordLines > 0):
+	case f.text && (f.framing != nil || o.groupsLines()):
 		return o.Lines
 	}
 	return 0
@@ -127,13 +128,14 @@ func (o Options) RecordsPerSplit() int64 {
 func (o Options) MinSplit() int64 { return max(o.format().minSplit, 1) }
 
 // Splittable reports whether a file of this name can be read from its middle.
+// Its content may still be in the way: see [File.Obstacle].
 func (o Options) Splittable(name string) bool {
 	f, c := o.format(), o.codecOf(name)
 	if f.text {
 		enc, _ := lookupEncoding(o.Encoding)
-		return enc == nil && (c == nil || c.Name == "bzip2")
+		return enc == nil && (c == nil || c.Seeks())
 	}
-	return !f.oneRecord && c == nil
+	return !f.OneRecord && c == nil
 }
 
 // CodecOf names the codec around a file of this name, or is empty.
@@ -146,11 +148,11 @@ func (o Options) CodecOf(name string) string {
 
 func (o Options) codecOf(name string) *codec.Codec {
 	switch f := o.format(); {
-	case f.container:
+	case f.Container:
 		return nil
 	case o.Codec != "":
 		return codec.ByName(o.Codec)
-	case f.oneRecord:
+	case f.OneRecord:
 		return nil
 	}
 	return codec.ByPath(name)
@@ -170,7 +172,7 @@ func (o Options) RecordEnd() string {
 func (o Options) keyEnd() string { return cmp.Or(o.KeyEnd, "\t") }
 
 func (o Options) delimiter() string {
-	if !o.IsText() || o.Format == "csv" {
+	if !o.Takes("delimiter") {
 		return ""
 	}
 	return o.Delimiter

@@ -2,6 +2,13 @@ package reader
 
 import "mrfs/internal/format/rcfile"
 
+var rcFormat = format{
+	name:       "rcfile",
+	signatures: []signature{{what: "an RCFile", magic: magic(`52434601|534551(..)+` + hexOf("RCFile$KeyBuffer"))}},
+	scan:       scanRCFile, minSplit: rcfile.SyncInterval,
+	Traits: Traits{Container: true, Noun: "row", Group: "row group", Entry: "sync mark"},
+}
+
 // rows gives an RCFile's rows, each with its cells joined by TAB.
 type rows struct {
 	file    *File

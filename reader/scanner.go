@@ -92,7 +92,7 @@ func (s *Scanner) Count() int64 { return s.count }
 // Span is the decoded bytes that the records given so far lie in.
 func (s *Scanner) Span() (from, to int64) { return s.from, s.to }
 
-// Block finds the first bzip2 block at or after a stored offset, if the Scanner
+// Block finds a codec's first block at or after a stored offset, if the Scanner
 // has come to it: where it is stored, and its place among the records' offsets.
 func (s *Scanner) Block(from int64) (stored, decoded int64, found bool) {
 	records := s.records

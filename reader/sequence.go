@@ -16,6 +16,13 @@ import (
 	"mrfs/internal/format/seqfile"
 )
 
+var sequenceFormat = format{
+	name: "sequence", keys: []string{"filter", "binary", "generic"},
+	signatures: []signature{{what: "a SequenceFile", magic: magic(`5345510[1-6]`)}},
+	validate:   validateSequence, scan: scanSequence, minSplit: seqfile.SyncInterval,
+	Traits: Traits{Container: true, Keyed: true, MapFiles: true, Entry: "sync mark"},
+}
+
 // sequence gives a SequenceFile's records. Key and Value are a field's content,
 // or a number's text; under the option binary they are the stored forms.
 type sequence struct {

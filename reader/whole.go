@@ -2,6 +2,8 @@ package reader
 
 import "io"
 
+var wholeFormat = format{name: "whole", scan: scanWhole, verbatim: true, bare: true, Traits: Traits{OneRecord: true}}
+
 // wholeFile gives a file as one streamed record, even if it is empty.
 type wholeFile struct {
 	file *File

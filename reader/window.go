@@ -57,9 +57,8 @@ func (f *File) openDecoder(at Mark, end int64) (*window, error) {
 	w := &window{r: io.NewSectionReader(f.src.Data, 0, f.src.Size), pos: at.Base}
 	switch {
 	case f.codec == nil:
-	case f.codec.Name == "bzip2" && f.format.text && !f.transcode:
-		blocks := codec.NewBlockReader(f.src.Data, f.src.Size, at.Stored)
-		blocks.Ahead(end)
+	case f.seeker != nil && !f.transcode:
+		blocks := f.seeker.From(at.Stored, end)
 		w.blocks = &blockStream{blocks: blocks, end: at.Base}
 		w.r, w.release = w.blocks, func() { _ = blocks.Close() }
 	default:
@@ -159,9 +158,9 @@ func (w *window) mark(anchor int64) Mark {
 	return m
 }
 
-// A blockStream reads bzip2 blocks end to end, and remembers where each began.
+// A blockStream reads a codec's blocks end to end, and remembers where each began.
 type blockStream struct {
-	blocks *codec.BlockReader
+	blocks codec.Blocks
 	starts []blockStart
 	unread []byte
 	end    int64 // the decoded offset past the last block
@@ -175,7 +174,9 @@ func (b *blockStream) Read(p []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		b.starts = append(b.starts, blockStart{b.end, block.Anchor})
+		if n := len(b.starts); n == 0 || b.starts[n-1].anchor != block.Anchor {
+			b.starts = append(b.starts, blockStart{b.end, block.Anchor})
+		}
 		b.unread = block.Data
 		b.end += int64(len(block.Data))
 	}

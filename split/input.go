@@ -67,8 +67,8 @@ func (in Input) validate() error {
 	switch {
 	case strings.ContainsAny(in.Suffix, "/\x00\t\r\n") || len(in.Suffix) > maxSuffix:
 		return fmt.Errorf("suffix %q cannot end a file's name", in.Suffix)
-	case in.Combine && in.Reader.Format == "whole":
-		return errors.New("combine cannot be used with format whole, whose records have no terminator")
+	case in.Combine && in.Reader.Traits().OneRecord:
+		return fmt.Errorf("combine cannot be used with format %s, whose records have no terminator", in.Reader.Format)
 	case in.Combine && in.Reader.RecordsPerSplit() > 0:
 		return errors.New("combine cannot be used with lines, which sets the size of each split")
 	}

@@ -157,11 +157,11 @@ func (l *lister) entry(entry store.Info) ([]store.Info, error) {
 		return []store.Info{entry}, nil
 	case l.excluded(entry.Path), l.excluded(entry.Path + "/"):
 		return nil, nil
-	case slices.Contains([]string{"", "auto", "sequence"}, l.in.Reader.Format):
+	case slices.Contains([]string{"", "auto"}, l.in.Reader.Format), l.in.Reader.Traits().MapFiles:
 		// A MapFile is a directory of two SequenceFiles.
 		data, _ := l.stat(store.Join(entry.Path, "data"))
 		index, _ := l.stat(store.Join(entry.Path, "index"))
-		if len(data) > 0 && !data[0].IsDir && (len(index) > 0 || l.in.Reader.Format == "sequence") {
+		if len(data) > 0 && !data[0].IsDir && (len(index) > 0 || l.in.Reader.Traits().MapFiles) {
 			return data, nil
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"mrfs/internal/identity"
+	"mrfs/internal/warning"
 	"mrfs/reader"
 	"mrfs/store"
 )
@@ -20,15 +22,15 @@ type Opener struct {
 	mu      sync.Mutex
 	sources map[fileKey]*source
 	files   map[readerKey]*openFile
-	warned  map[string]bool
+	warned  warning.Set
 }
 
 type fileKey struct{ input, path string }
 
-// A readerKey has the options in which splits of one input may differ.
+// A readerKey has the options too, since splits of one input may differ in them.
 type readerKey struct {
 	fileKey
-	key, filter string
+	options string
 }
 
 type openFile struct {
@@ -36,24 +38,25 @@ type openFile struct {
 	*reader.File
 }
 
-// NewOpener passes each distinct warning to warn, which may be nil.
+// NewOpener passes warnings to warn, which may be nil. Of those that give the same
+// advice, it passes only the first.
 func NewOpener(st store.Store, warn func(message string)) *Opener {
-	return &Opener{store: st, warn: warn, sources: map[fileKey]*source{}, files: map[readerKey]*openFile{}, warned: map[string]bool{}}
+	return &Opener{store: st, warn: warn, sources: map[fileKey]*source{}, files: map[readerKey]*openFile{}}
 }
 
 func (o *Opener) warnOnce(message string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.warn != nil && !o.warned[message] {
-		o.warned[message] = true
+	if o.warn != nil && o.warned.Add(message) {
 		o.warn(message)
 	}
 }
 
 func (o *Opener) file(s Split, p Part) *openFile {
+	// A file reads the same whether its header is repeated or dropped, so both share one index.
+	key := readerKey{fileKey{s.Input, p.File.Path}, identity.Of(*s.WithoutHeader().Reader)}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	key := readerKey{fileKey{s.Input, p.File.Path}, s.Reader.Key, s.Reader.Filter}
 	if o.files[key] == nil {
 		if o.sources[key.fileKey] == nil {
 			o.sources[key.fileKey] = newSource(o.store, p.File)

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strconv"
 
+	"golang.org/x/sync/errgroup"
+
+	"mrfs/internal/warning"
 	"mrfs/reader"
 	"mrfs/store"
 )
@@ -26,6 +29,8 @@ type InputPlan struct {
 	Splits []Split
 	// Access is that of the first non-empty file.
 	Access reader.Access
+	// Guesses tell what planning guessed from that file beside the format, each as "WHAT, by WHICH SIGN".
+	Guesses []string
 }
 
 // A File is an input file as the plan found it.
@@ -35,6 +40,8 @@ type File struct {
 	Sample uint64
 	// Splittable files are cut by size; any other is one split.
 	Splittable bool
+	// Obstacle says why a file is not Splittable, if the cause is its content.
+	Obstacle string `identity:"-"`
 }
 
 // A Split holds all that it takes to read it.
@@ -93,7 +100,13 @@ func (p *Plan) Paths() []string {
 // records, it reads only the start of each input and a few samples.
 func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 	plan := &Plan{}
-	warn := func(format string, args ...any) { plan.Warnings = append(plan.Warnings, fmt.Sprintf(format, args...)) }
+	var warned warning.Set
+	warn := func(message string) {
+		if warned.Add(message) {
+			plan.Warnings = append(plan.Warnings, message)
+		}
+	}
+	warnf := func(format string, args ...any) { warn(fmt.Sprintf(format, args...)) }
 	for _, in := range inputs {
 		if len(in.Paths) == 0 {
 			return nil, OptionError{fmt.Errorf("input %s has no paths", in.Name)}
@@ -101,7 +114,7 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 		if err := in.Validate(); err != nil {
 			return nil, err
 		}
-		infos, err := listFiles(st, in, warn)
+		infos, err := listFiles(st, in, warnf)
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +122,10 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 		for i, info := range infos {
 			p.Files[i] = &File{Info: info}
 		}
-		if err := p.detect(st); err != nil {
+		if err := p.detect(st, warn); err != nil {
+			return nil, err
+		}
+		if err := p.findObstacles(st); err != nil {
 			return nil, err
 		}
 		sampleRecent(st, p.Files)
@@ -122,7 +138,7 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 }
 
 // detect learns the format, and what else the first non-empty file tells.
-func (p *InputPlan) detect(st store.Store) error {
+func (p *InputPlan) detect(st store.Store, warn func(string)) error {
 	first := &File{}
 	if len(p.Files) > 0 {
 		first = p.Files[max(slices.IndexFunc(p.Files, func(f *File) bool { return f.Size > 0 }), 0)]
@@ -134,8 +150,10 @@ func (p *InputPlan) detect(st store.Store) error {
 		}
 		defer src.close()
 	}
+	sample := src.forReader(warn)
+	sample.Guessed = func(guess string) { p.Guesses = append(p.Guesses, guess) }
 	var err error
-	if p.Reader, err = reader.Detect(src.forReader(nil), p.Reader); err != nil {
+	if p.Reader, err = reader.Detect(sample, p.Reader); err != nil {
 		return err
 	}
 	if err := p.Validate(); err != nil {
@@ -148,9 +166,32 @@ func (p *InputPlan) detect(st store.Store) error {
 		return nil
 	}
 	first.Sample = src.sample
-	glance, err := reader.NewFile(src.forReader(nil), p.Reader).Glance()
+	glance, err := reader.NewFile(sample, p.Reader).Glance()
 	p.Access, first.Splittable = glance.Access, first.Splittable && !glance.Transcoded
 	return err
+}
+
+// findObstacles looks into the files whose content may keep them from being cut.
+func (p *InputPlan) findObstacles(st store.Store) error {
+	const atOnce = 16
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, f := range p.Files {
+		if !f.Splittable || f.Size == 0 || !p.Reader.MayHaveObstacle(f.Path) {
+			continue
+		}
+		group.Go(func() (err error) {
+			src := newSource(st, f)
+			if err := src.open(); err != nil {
+				return err
+			}
+			defer src.close()
+			f.Obstacle, err = reader.NewFile(src.forReader(nil), p.Reader).Obstacle()
+			f.Splittable = f.Obstacle == ""
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 // Cut replaces the splits with those that the input's options now give.

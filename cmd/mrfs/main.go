@@ -12,6 +12,7 @@ import (
 	"mrfs/internal/cli/job"
 	"mrfs/internal/cli/printable"
 	"mrfs/internal/cli/progress"
+	"mrfs/internal/warning"
 	"mrfs/split"
 )
 
@@ -96,4 +97,11 @@ var display = progress.New(os.Stderr)
 // say prints one line to stderr.
 func say(message string) { display.Print("mrfs: " + printable.String(message)) }
 
-func warn(message string) { say("warning: " + message) }
+var warned warning.Set
+
+// warn says each warning once, whether planning or reading finds it.
+func warn(message string) {
+	if warned.Add(message) {
+		say("warning: " + message)
+	}
+}

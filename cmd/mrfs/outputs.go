@@ -17,7 +17,7 @@ func outputsConfig(j *job.Job, plan *split.Plan, opener *split.Opener) (outputs.
 		Tmp: j.Tmp, CacheSize: j.CacheSize, NUL: j.NUL, Inputs: plan.Paths(),
 	}
 	for _, in := range plan.Inputs {
-		if cfg.Separator == "" && in.Reader.Format == "csv" {
+		if cfg.Separator == "" && in.Reader.Traits().Columns {
 			cfg.Separator = in.Reader.Separator
 		}
 		if cfg.Header == "" {

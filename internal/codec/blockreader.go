@@ -7,10 +7,14 @@ import (
 	"sync"
 )
 
-// A Block is one bzip2 block, decompressed.
-type Block struct {
-	Anchor int64  // the stored byte in which its magic begins; 0 for a file's first block
-	Data   []byte // valid until the reader's next call
+type bzip2Seeker File
+
+func newBzip2Seeker(f File) Seeker { return bzip2Seeker(f) }
+
+func (s bzip2Seeker) From(start, end int64) Blocks {
+	blocks := NewBlockReader(s.Data, s.Size, start)
+	blocks.Ahead(end)
+	return blocks
 }
 
 const (

@@ -5,9 +5,11 @@
 package codec
 
 import (
+	"encoding/hex"
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,23 +19,48 @@ const classPackage = "org.apache.hadoop.io.compress."
 
 // A Codec is one compression format. It is safe for concurrent use.
 type Codec struct {
-	Name string
-	Ext  string // with its dot
+	Name  string
+	Title string // its name in a sentence
+	Ext   string // with its dot
+	// Unit is the word for a [Block] of a codec that Seeks.
+	Unit string
 
-	classes    []string // Hadoop's classes for it; the first is the one we write
+	classes []string // Hadoop's classes for it; the first is the one we write
+	// magic is an expression that matches the first bytes, in hex, of data that has a magic.
+	magic      string
 	newDecoder func() decoder
 	newEncoder func() (encoder, error)
+	newSeeker  func(File) Seeker
 
 	readers, encoders sync.Pool
 }
 
 var table = []*Codec{
-	{Name: "gzip", Ext: ".gz", classes: []string{"GzipCodec"}, newDecoder: newGzipDecoder, newEncoder: newGzipEncoder},
-	{Name: "deflate", Ext: ".deflate", classes: []string{"DefaultCodec", "DeflateCodec"}, newDecoder: newZlibDecoder, newEncoder: newZlibEncoder},
-	{Name: "bzip2", Ext: ".bz2", classes: []string{"BZip2Codec"}, newDecoder: newBzip2Decoder, newEncoder: newBzip2Encoder},
-	{Name: "zstd", Ext: ".zst", classes: []string{"ZStandardCodec"}, newDecoder: newZstdDecoder, newEncoder: newZstdEncoder},
-	{Name: "snappy", Ext: ".snappy", classes: []string{"SnappyCodec"}, newDecoder: newSnappyDecoder, newEncoder: newSnappyEncoder},
-	{Name: "lz4", Ext: ".lz4", classes: []string{"Lz4Codec"}, newDecoder: newLZ4Decoder, newEncoder: newLZ4Encoder},
+	{
+		Name: "gzip", Title: "gzip", Ext: ".gz", classes: []string{"GzipCodec"}, magic: `1f8b08`,
+		newDecoder: newGzipDecoder, newEncoder: newGzipEncoder,
+	},
+	{
+		Name: "deflate", Title: "zlib", Ext: ".deflate", classes: []string{"DefaultCodec", "DeflateCodec"},
+		newDecoder: newZlibDecoder, newEncoder: newZlibEncoder,
+	},
+	{
+		Name: "bzip2", Title: "bzip2", Ext: ".bz2", classes: []string{"BZip2Codec"}, magic: `425a683[1-9](314159265359|177245385090)`,
+		newDecoder: newBzip2Decoder, newEncoder: newBzip2Encoder, newSeeker: newBzip2Seeker, Unit: "block",
+	},
+	{
+		// pzstd begins with a skippable frame of four bytes.
+		Name: "zstd", Title: "zstd", Ext: ".zst", classes: []string{"ZStandardCodec"}, magic: `(5.2a4d1804000000.{8})?28b52ffd`,
+		newDecoder: newZstdDecoder, newEncoder: newZstdEncoder,
+	},
+	{
+		Name: "snappy", Title: "Snappy", Ext: ".snappy", classes: []string{"SnappyCodec"}, magic: `ff060000734e61507059`,
+		newDecoder: newSnappyDecoder, newEncoder: newSnappyEncoder,
+	},
+	{
+		Name: "lz4", Title: "LZ4", Ext: ".lz4", classes: []string{"Lz4Codec"}, magic: `04224d18|02214c18`,
+		newDecoder: newLZ4Decoder, newEncoder: newLZ4Encoder,
+	},
 }
 
 func find(match func(*Codec) bool) *Codec {
@@ -52,6 +79,26 @@ func ByName(name string) *Codec {
 func ByPath(file string) *Codec {
 	ext := strings.ToLower(path.Ext(file))
 	return find(func(c *Codec) bool { return c.Ext == ext })
+}
+
+// MagicSize is the number of bytes that [ByMagic] looks at.
+const MagicSize = 16
+
+var magics = sync.OnceValue(func() map[*Codec]*regexp.Regexp {
+	compiled := map[*Codec]*regexp.Regexp{}
+	for _, c := range table {
+		if c.magic != "" {
+			compiled[c] = regexp.MustCompile(`^(?:` + c.magic + `)`)
+		}
+	}
+	return compiled
+})
+
+// ByMagic returns the codec whose data starts as head does, or nil. Hadoop's own
+// framings of deflate, Snappy and LZ4 have no magic.
+func ByMagic(head []byte) *Codec {
+	hexHead := hex.EncodeToString(head[:min(len(head), MagicSize)])
+	return find(func(c *Codec) bool { return c.magic != "" && magics()[c].MatchString(hexHead) })
 }
 
 // ByClass returns the codec that a container's header names, or nil.

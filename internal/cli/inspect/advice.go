@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"mrfs/internal/cli/printable"
+	"mrfs/reader"
 	"mrfs/split"
 	"mrfs/store"
 )
@@ -25,7 +26,7 @@ func (in *input) formula(f *file) (rule, filled string) {
 	switch {
 	case in.byCount():
 		return "records a split = lines", fmt.Sprint(in.Reader.RecordsPerSplit())
-	case in.Reader.Format == "whole":
+	case in.Reader.Traits().OneRecord:
 		return "splits = files", fmt.Sprint(len(in.files))
 	case in.Combine && in.MaxSplit > 0:
 		return "split size = max-split", exactSize(z.Size) + ", filled from as many files as it takes"
@@ -55,9 +56,11 @@ func (in *input) advice(st store.Store) []string {
 // obstacle is why a file cannot be cut, and how to remove it.
 func (in *input) obstacle(f *file) (why, fix string) {
 	switch codec := in.codec(f); {
-	case in.Reader.Format == "whole":
+	case in.Reader.Traits().OneRecord:
 		return "a whole file is one record", ""
-	case codec == "" || codec == "bzip2" && in.Reader.IsText():
+	case f.Obstacle != "":
+		return f.Obstacle, "store it in smaller pieces"
+	case codec == "" || in.Reader.IsText() && (reader.Options{Codec: codec}).Splittable(f.Path):
 		return "text that is not UTF-8 can be read only from its start", "convert it to UTF-8, or cut it by count with --lines"
 	case in.Reader.IsText():
 		return codec + " can be read only from its start", "store it plain or as bzip2, or cut it by count with --lines"
@@ -67,7 +70,7 @@ func (in *input) obstacle(f *file) (why, fix string) {
 }
 
 func (in *input) isStuck(f *file) bool {
-	return !f.Splittable && !in.byCount() && in.Reader.Format != "whole"
+	return !f.Splittable && !in.byCount() && !in.Reader.Traits().OneRecord
 }
 
 func shortName(f *split.File) string { return printable.String(path.Base(f.Path)) }
@@ -116,7 +119,7 @@ func (in *input) skewNote() string {
 	switch even := exactSize(1 << bits.Len64(uint64(mean-1))); {
 	case in.byCount():
 		fix = "--split-size in place of --lines evens them out"
-	case in.Reader.Format == "whole":
+	case in.Reader.Traits().OneRecord:
 		fix = "another --format could cut " + shortName(culprit)
 	case !culprit.Splittable:
 		fix = shortName(culprit) + " cannot be cut, but --combine --split-size " + exactSize(1<<bits.Len64(uint64(culprit.Size))/2) + " makes the others as large"
@@ -143,7 +146,7 @@ func (in *input) swarmNote(st store.Store) string {
 		return ""
 	}
 	fix := "pack them into a SequenceFile, with --out-format sequence"
-	if in.Reader.Format != "whole" {
+	if !in.Reader.Traits().OneRecord {
 		combined := *in.InputPlan
 		if combined.Combine = true; combined.Cut(st) != nil {
 			return ""
@@ -154,12 +157,12 @@ func (in *input) swarmNote(st store.Store) string {
 }
 
 func (in *input) emptyNote() string {
-	if o := in.Reader; o.Format == "fixed" && in.cuts > 0 {
+	if o := in.Reader; o.Traits().Sized && in.cuts > 0 {
 		if grain := in.grain(in.firstSpot().file); grain < o.RecordSize {
 			return fmt.Sprintf("Empty splits: a record of %s spans several splits; use --split-size %s or more.", count(o.RecordSize, "byte"), exactSize(o.RecordSize))
 		}
 	}
-	if in.Combine || in.byCount() || in.Reader.Format == "whole" {
+	if in.Combine || in.byCount() || in.Reader.Traits().OneRecord {
 		return ""
 	}
 	n := 0

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"strings"
 
 	"mrfs/internal/cli/printable"
 	"mrfs/reader"
@@ -26,10 +27,12 @@ func (s *scene) explain() string {
 			count(s.in.Reader.RecordsPerSplit(), s.noun()), s.splitName(s.piece-1))
 	case s.transcoded:
 		return fmt.Sprintf("Text that is not UTF-8 can be read only from its start, so %s has all of this file.", s.splitName(0))
+	case s.in.entry() != "":
+		return s.explainEntry()
 	case s.in.isContainer():
-		return s.explainSync()
-	case s.in.Reader.Format == "fixed":
-		return s.explainFixed()
+		return s.explainRule()
+	case s.in.Reader.Traits().ByFirstByte && !s.inBlocks():
+		return s.explainFirstByte()
 	}
 	return s.explainText()
 }
@@ -37,8 +40,8 @@ func (s *scene) explain() string {
 // noun is the format's word for a record.
 func (s *scene) noun() string {
 	switch o := s.in.Reader; {
-	case o.Format == "csv", o.Format == "rcfile":
-		return "row"
+	case o.Traits().Noun != "":
+		return o.Traits().Noun
 	case o.IsText() && !o.MultiLine() && o.Delimiter == "":
 		return "line"
 	}
@@ -94,7 +97,7 @@ func (s *scene) explainText() string {
 	next, o, r := s.splitName(s.piece), s.in.Reader, s.straddler
 	switch {
 	case s.inBlocks() && s.block == 0:
-		return fmt.Sprintf("bzip2 can be entered only at a block, and none starts after the cut, so nothing of this file is left for %s.", next)
+		return fmt.Sprintf("%s, and none starts after the cut, so nothing of this file is left for %s.", s.codecRule(), next)
 	case s.late == 0:
 		return fmt.Sprintf("No %s reaches the cut, so nothing of this file is left for %s.", s.noun(), next)
 	}
@@ -103,9 +106,9 @@ func (s *scene) explainText() string {
 	lead, unit, edge := "The cut falls", "byte", "cut"
 	switch {
 	case s.inBlocks():
-		lead = fmt.Sprintf("bzip2 can be entered only at a block, and the next, stored at %d, starts", s.block)
-		unit, edge = "decoded byte", "block"
-	case o.NeedsIndex(s.file.Path) && (o.Format == "csv" || o.RecordLines > 1):
+		lead = fmt.Sprintf("%s, and the next, stored at %d, starts", s.codecRule(), s.block)
+		unit, edge = "decoded byte", s.in.blockWord(s.file)
+	case scansFromStart(o):
 		lead = "Scanning from the file's start shows that the cut falls"
 	}
 	switch {
@@ -119,6 +122,16 @@ func (s *scene) explainText() string {
 	}
 	return fmt.Sprintf("%s %s into %s; a split finishes the %s that it has begun, so %s reads on for %s%s.",
 		lead, count(r.into, unit), s.describe(r), s.noun(), owner, count(r.end-r.start-r.into, unit), s.sequel())
+}
+
+func (s *scene) codecRule() string {
+	return s.in.codec(s.file) + " can be entered only at a " + s.in.blockWord(s.file)
+}
+
+// scansFromStart reports whether the format, whatever the codec and the key, hides its boundaries.
+func scansFromStart(o reader.Options) bool {
+	o.Key = ""
+	return o.NeedsIndex("")
 }
 
 // sequel says who goes on after the straddler, which an empty split does not.
@@ -138,9 +151,11 @@ func (s *scene) describe(r row) string {
 	case r.header:
 		return "the header"
 	case r.multiLine:
-		return "a row that holds a line break"
-	case o.Format == "csv":
-		return "a row"
+		return withArticle(s.noun()) + " that holds a line break"
+	case o.Traits().Sized:
+		return "a record of " + count(o.RecordSize, "byte")
+	case o.Traits().Noun != "":
+		return withArticle(s.noun())
 	case o.Delimiter != "":
 		return "a record that ends at \"" + printable.String(o.Delimiter) + "\""
 	case o.RecordStart != "":
@@ -151,17 +166,40 @@ func (s *scene) describe(r row) string {
 	return "a line"
 }
 
-func (s *scene) explainFixed() string {
-	record := "a record of " + count(s.in.Reader.RecordSize, "byte")
+func withArticle(noun string) string {
+	if strings.ContainsAny(noun[:1], "aeiou") {
+		return "an " + noun
+	}
+	return "a " + noun
+}
+
+func (s *scene) explainFirstByte() string {
+	record := s.describe(row{})
 	if r := s.straddler; s.late > 0 {
 		return fmt.Sprintf("The cut falls %s into %s; a record goes to the split that holds its first byte, so %s reads on for %s.",
 			count(r.into, "byte"), record, s.splitName(r.piece), count(r.end-r.start-r.into, "byte"))
 	}
+	switch {
+	case len(s.after) == 0:
+		return fmt.Sprintf("No %s starts after the cut, so nothing of this file is left for %s.", s.noun(), s.splitName(s.piece))
+	case s.after[0].start > s.nominal():
+		return fmt.Sprintf("The cut falls %s before %s; a record goes to the split that holds its first byte, so %s takes it.",
+			count(s.after[0].start-s.nominal(), "byte"), record, s.splitName(s.after[0].piece))
+	}
 	return fmt.Sprintf("The cut falls exactly at the start of %s; a record goes to the split that holds its first byte, so %s takes it.", record, s.splitName(s.piece))
 }
 
-func (s *scene) explainSync() string {
-	const rule = "The file can be entered only at a sync mark"
+// explainRule explains a cut in a container by the format's own sentence.
+func (s *scene) explainRule() string {
+	rule := s.in.Reader.Traits().Rule
+	if len(s.after) == 0 {
+		return fmt.Sprintf("%s, so nothing of this file is left for %s.", rule, s.splitName(s.piece))
+	}
+	return fmt.Sprintf("%s, so %s starts with the %s at %d.", rule, s.splitName(s.after[0].piece), s.storedUnit(), s.after[0].start)
+}
+
+func (s *scene) explainEntry() string {
+	rule := "The file can be entered only at " + withArticle(s.in.entry())
 	next := s.splitName(s.piece)
 	taken := ""
 	if s.late > 0 {
@@ -182,8 +220,8 @@ func (s *scene) explainSync() string {
 // storedUnit is what the straddler's offsets span in a container.
 func (s *scene) storedUnit() string {
 	switch {
-	case s.in.Reader.Format == "rcfile":
-		return "row group"
+	case s.in.Reader.Traits().Group != "":
+		return s.in.Reader.Traits().Group
 	case s.batched:
 		return "block"
 	}
@@ -204,10 +242,12 @@ func (s *scene) barrenNote() string {
 	switch {
 	case s.transcoded:
 		return fmt.Sprintf("Empty: %s nothing from this file; convert it to UTF-8.", who)
+	case s.in.entry() != "":
+		why = "no " + s.in.entry() + " leads to one there"
 	case s.in.isContainer():
-		why = "no sync mark leads to one there"
+		why = "no " + s.storedUnit() + " belongs there"
 	case s.inBlocks():
-		why = "no block with one starts there"
+		why = "no " + s.in.blockWord(s.file) + " with one starts there"
 	}
 	return fmt.Sprintf("Empty: %s no %s from this file, as %s; a larger --split-size avoids that.", who, s.noun(), why)
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"mrfs/internal/cli/printable"
+	"mrfs/internal/codec"
 	"mrfs/reader"
 	"mrfs/split"
 	"mrfs/store"
@@ -83,11 +84,15 @@ func newInput(plan *split.InputPlan, st store.Store) *input {
 // byCount reports whether splits hold a number of records, whatever their size.
 func (in *input) byCount() bool { return in.Reader.RecordsPerSplit() > 0 }
 
-func (in *input) isContainer() bool {
-	return in.Reader.Format == "sequence" || in.Reader.Format == "rcfile"
-}
+func (in *input) isContainer() bool { return in.Reader.Traits().Container }
+
+// entry is where a container can be entered, as in "sync mark"; empty if it has no such thing.
+func (in *input) entry() string { return in.Reader.Traits().Entry }
 
 func (in *input) codec(f *file) string { return in.Reader.CodecOf(f.Path) }
+
+// blockWord is what the codec of a file that can be cut calls its blocks.
+func (in *input) blockWord(f *file) string { return codec.ByName(in.codec(f)).Unit }
 
 // grain is what + and - change: the records or the bytes of a split of this file.
 func (in *input) grain(f *file) int64 {

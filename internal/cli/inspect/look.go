@@ -121,7 +121,7 @@ func (s search) allowOneMore() {
 	}
 }
 
-// mark is the spot in the terms of a scan's offsets. In bzip2 it is the start of
+// mark is the spot in the terms of a scan's offsets. In compressed text it is the start of
 // a block, and so lies ahead until the scan has come to that.
 func (s search) mark(scan *reader.Scanner) int64 {
 	switch {

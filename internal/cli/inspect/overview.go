@@ -26,7 +26,11 @@ func (in *input) formulaLines(f *file, width int) []string {
 	return append(paragraph("", rule, width, faint), paragraph(lead, filled, width, unstyled)...)
 }
 
+// noteLines gives what planning guessed, and then the advice.
 func (in *input) noteLines(width int) (lines []string) {
+	if len(in.Guesses) > 0 {
+		lines = paragraph("", "Guessed: "+printable.String(strings.Join(in.Guesses, "; "))+".", width, faint)
+	}
 	for _, note := range in.notes {
 		lines = append(lines, paragraph("! ", note, width, caution)...)
 	}

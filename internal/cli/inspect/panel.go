@@ -52,10 +52,10 @@ func (s *scene) boundaryName() string {
 	switch {
 	case s.nothingFollows():
 		return "end of file"
-	case s.in.isContainer():
-		return "sync mark"
+	case s.in.entry() != "":
+		return s.in.entry()
 	case s.inBlocks():
-		return "bzip2 block"
+		return s.in.codec(s.file) + " " + s.in.blockWord(s.file)
 	}
 	return "record boundary"
 }
@@ -144,7 +144,7 @@ func newTable(s *scene, rows []row, width int) *table {
 func (s *scene) offsetCaption() string {
 	switch {
 	case s.inBlocks():
-		return "block"
+		return s.in.blockWord(s.file)
 	case s.transcoded || s.in.codec(s.file) != "":
 		return "decoded"
 	}
@@ -176,8 +176,8 @@ func (t *table) remark(text string) {
 func (t *table) rule(first row) {
 	label := " " + t.splitName(first.piece) + " starts here "
 	switch {
-	case t.in.isContainer():
-		label = fmt.Sprintf(" %s starts at the sync mark at %d ", t.splitName(first.piece), first.anchor)
+	case t.in.entry() != "":
+		label = fmt.Sprintf(" %s starts at the %s at %d ", t.splitName(first.piece), t.in.entry(), first.anchor)
 	case t.in.Splits[t.splitOf(first)].Parts[0].File != t.file.File:
 		label = " " + t.splitName(first.piece) + " goes on here "
 	}
@@ -214,7 +214,7 @@ func (t *table) markedText(r row, gutter, tag string) {
 	case !t.isCut():
 		label = fmt.Sprint("byte ", t.nominal())
 	case t.inBlocks():
-		label = fmt.Sprintf("block at %d starts", t.block)
+		label = fmt.Sprintf("%s at %d starts", t.in.blockWord(t.file), t.block)
 	}
 	t.pointer(r, column, "▲", label)
 }
@@ -226,8 +226,10 @@ func (t *table) containerLabel() string {
 		place = fmt.Sprint("byte ", t.offset)
 	}
 	switch unit := t.storedUnit(); {
+	case t.straddler.into < 0 && t.in.entry() == "":
+		return place + ", before this"
 	case t.straddler.into < 0:
-		return place + ", in the sync mark before this"
+		return place + ", in the " + t.in.entry() + " before this"
 	case unit != "record":
 		return fmt.Sprintf("%s, %s into the %s that starts here", place, count(t.straddler.into, "byte"), unit)
 	}

@@ -101,7 +101,7 @@ func (p *Printer) Split(plan *split.InputPlan, s split.Split) error {
 
 	scenes := []*scene{p.look(start)}
 	// To reach the end of a file that cannot be entered, all of it must be decoded.
-	if f := end.file; !end.isEnd() || f.Size > 0 && in.Reader.Format != "whole" && (f.Splittable || f.Size < mostReading/8) {
+	if f := end.file; !end.isEnd() || f.Size > 0 && !in.Reader.Traits().OneRecord && (f.Splittable || f.Size < mostReading/8) {
 		scenes = append(scenes, p.look(end))
 	}
 	p.section(paragraph("", summary(s, scenes), p.width, unstyled)...)

@@ -22,7 +22,7 @@ type scene struct {
 	settled bool
 	// batched: the straddler shares a compressed block with other records.
 	batched bool
-	// block is where the first bzip2 block from the spot on is stored; 0 if none is.
+	// block is where the codec's first block from the spot on is stored; 0 if none is.
 	block int64
 	// transcoded text is all anchored at 0.
 	transcoded bool
@@ -61,7 +61,7 @@ func (s *scene) newRow(rec *reader.Record, mark int64) (row, error) {
 		r.piece = s.file.countedPieceAt(rec.Offset)
 	}
 	r.header = o.IsText() && (o.Header == "repeat" || o.Header == "drop") && rec.Offset == 0 && rec.Anchor == 0
-	r.multiLine = bytes.ContainsAny(rec.Value, "\r\n") && o.Format == "csv"
+	r.multiLine = bytes.ContainsAny(rec.Value, "\r\n") && o.Traits().HoldsLineEnds
 
 	var err error
 	text := rec.Framed
@@ -86,10 +86,10 @@ func (s *scene) newRow(rec *reader.Record, mark int64) (row, error) {
 
 func head(field []byte) []byte { return field[:min(len(field), rowBytes+1)] }
 
-// inBlocks reports whether the rows were found by entering bzip2 data in its
+// inBlocks reports whether the rows were found by entering compressed data in its
 // middle, so that their decoded offsets have no common base.
 func (s *scene) inBlocks() bool {
-	return s.in.codec(s.file) == "bzip2" && s.file.Splittable && !s.transcoded && !s.in.byCount() && !s.isStart()
+	return s.in.codec(s.file) != "" && s.file.Splittable && !s.transcoded && !s.in.byCount() && !s.isStart()
 }
 
 // outOfReach reports whether the record under the spot was too long to read.
@@ -101,14 +101,14 @@ func (s *scene) outOfReach() bool {
 func (s *scene) nothingFollows() bool { return len(s.after) == 0 && !s.longAfter }
 
 // boundary is where the records anchored after a cut begin: a stored offset, of
-// their sync mark or bzip2 block if they have one; a decoded one if they were counted.
+// their sync mark or codec's block if they have one; a decoded one if they were counted.
 func (s *scene) boundary() int64 {
 	switch {
 	case s.nothingFollows():
 		return s.file.length()
 	case len(s.after) == 0:
 		return s.before[len(s.before)-1].end
-	case s.in.isContainer(), s.inBlocks():
+	case s.in.entry() != "", s.inBlocks():
 		return s.after[0].anchor
 	}
 	return s.after[0].start

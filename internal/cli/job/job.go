@@ -136,7 +136,7 @@ func (j *Job) apply(s Setting) error {
 			return fmt.Errorf("%s: %w", s.Key, err)
 		}
 	}
-	if opt.fits != nil {
+	if opt.fit() != nil {
 		j.FormatKeys = append(j.FormatKeys, s)
 	}
 	return nil
@@ -227,7 +227,7 @@ func (j *Job) Plan(st store.Store) (*split.Plan, error) {
 		return nil, err
 	}
 	for _, s := range j.FormatKeys {
-		fit := options[optionIndex(s.Key)].fits
+		fit := options[optionIndex(s.Key)].fit()
 		fits := func(in *split.InputPlan) bool {
 			unknowable := in.Reader.Guessed && in.StoredSize() == 0
 			return (s.Name == "" || s.Name == in.Name) && (unknowable || fit.test(in.Reader))

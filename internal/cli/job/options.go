@@ -31,7 +31,8 @@ type option struct {
 	// help names the value in `backquotes`; a boolean has none.
 	help string
 	value
-	// fits is set for a format's own key.
+	// fits limits an option to formats with some trait. A format's own key needs
+	// none, since the format's row lists it.
 	fits *fit
 }
 
@@ -42,18 +43,33 @@ type target struct {
 	out *outputs.Output
 }
 
+// A fit is the inputs that an option is for, and the words for them.
 type fit struct {
 	formats string
 	test    func(reader.Options) bool
 }
 
-func only(formats ...string) *fit {
-	return &fit{"the format " + strings.Join(formats, " or "), func(o reader.Options) bool { return slices.Contains(formats, o.Format) }}
+// takers fits the formats whose rows list a key; it is nil if none does.
+func takers(key string) *fit {
+	takes := func(o reader.Options) bool { return o.Takes(key) }
+	names := slices.DeleteFunc(reader.Formats(), func(name string) bool { return !takes(reader.Options{Format: name}) })
+	if len(names) == 0 {
+		return nil
+	}
+	return &fit{"the format " + strings.Join(names, " or "), takes}
+}
+
+// fit is nil for an option that suits every format.
+func (o option) fit() *fit {
+	if o.fits != nil || o.group != Inputs {
+		return o.fits
+	}
+	return takers(o.key)
 }
 
 var (
 	anyText   = &fit{"text formats", reader.Options.IsText}
-	lineBased = only("text", "kv", "nline")
+	delimited = &fit{takers("delimiter").formats + " (CSV fields have a separator)", takers("delimiter").test}
 	counted   = &fit{"nline, csv and records of several lines", func(o reader.Options) bool { return o.RecordsPerSplit() > 0 }}
 	codecs    = strings.Join(codec.Names(), ", ")
 )
@@ -97,25 +113,25 @@ var options = []option{
 	{Inputs, "newline", "", "`MODE`: auto (default: by the first line), any (LF, CR and CRLF), lf",
 		text(func(t target) *string { return &t.in.Reader.Newline }), anyText},
 	{Inputs, "delimiter", "", "records end with `BYTES` (takes \\n \\r \\t \\0 \\\\ \\xNN)",
-		escaped(func(t target) *string { return &t.in.Reader.Delimiter }), &fit{lineBased.formats + " (CSV fields have a separator)", lineBased.test}},
+		escaped(func(t target) *string { return &t.in.Reader.Delimiter }), delimited},
 	{Inputs, "record-start", "", "a record starts at each line that matches `REGEX`",
-		text(func(t target) *string { return &t.in.Reader.RecordStart }), lineBased},
+		text(func(t target) *string { return &t.in.Reader.RecordStart }), nil},
 	{Inputs, "record-lines", "", "a record is `N` lines",
-		count(1, func(t target) *int64 { return &t.in.Reader.RecordLines }), lineBased},
+		count(1, func(t target) *int64 { return &t.in.Reader.RecordLines }), nil},
 	{Inputs, "header", "", "`MODE` for each file's first record: none (default), repeat, drop",
 		text(func(t target) *string { return &t.in.Reader.Header }), anyText},
 	{Inputs, "separator", "", "`BYTES` between key and value (kv), or between fields (csv)",
-		escaped(func(t target) *string { return &t.in.Reader.Separator }), only("kv", "csv")},
+		escaped(func(t target) *string { return &t.in.Reader.Separator }), nil},
 	{Inputs, "lines", "", "put `N` records in each split",
 		count(1, func(t target) *int64 { return &t.in.Reader.Lines }), counted},
 	{Inputs, "record-size", "", "each record has `SIZE` bytes (fixed)",
-		size(1, func(t target) *int64 { return &t.in.Reader.RecordSize }), only("fixed")},
+		size(1, func(t target) *int64 { return &t.in.Reader.RecordSize }), nil},
 	{Inputs, "filter", "", "keep records by key: `FILTER` is regex:RE, percent:N or md5:N (sequence)",
-		text(func(t target) *string { return &t.in.Reader.Filter }), only("sequence")},
+		text(func(t target) *string { return &t.in.Reader.Filter }), nil},
 	{Inputs, "binary", "", "show keys and values as hex of their stored bytes (sequence)",
-		flag(func(t target) *bool { return &t.in.Reader.Binary }), only("sequence")},
+		flag(func(t target) *bool { return &t.in.Reader.Binary }), nil},
 	{Inputs, "generic", "", "a GenericWritable's `TYPES`, as in int,text (sequence)",
-		text(func(t target) *string { return &t.in.Reader.Generic }), only("sequence")},
+		text(func(t target) *string { return &t.in.Reader.Generic }), nil},
 	{Inputs, "key", "", "put `KEY` (offset or path) and a TAB before each record",
 		text(func(t target) *string { return &t.in.Reader.Key }), nil},
 	{Inputs, "suffix", "", "append `TEXT` to split names",

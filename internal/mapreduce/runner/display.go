@@ -3,16 +3,16 @@ package runner
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"mrfs/internal/cli/printable"
 	"mrfs/internal/cli/progress"
+	"mrfs/internal/warning"
 )
 
 // A display words what a job says on stderr. It is safe for concurrent use.
 type display struct {
 	*progress.Display
-	warned sync.Map
+	warned warning.Set
 }
 
 func (d *display) setStatus(task, status string) { d.SetStatus(task + ": " + printable.String(status)) }
@@ -21,7 +21,7 @@ func (d *display) say(message string) { d.Print("mrfs: " + printable.String(mess
 
 // warn says each warning once.
 func (d *display) warn(message string) {
-	if _, said := d.warned.LoadOrStore(message, true); !said {
+	if d.warned.Add(message) {
 		d.say("warning: " + message)
 	}
 }

@@ -62,7 +62,7 @@ func (p *Pool) Table(s split.Split) *Table {
 // is t itself, unless finding the keys takes more reading than the values do.
 func (t *Table) WithKeys() *Table {
 	s := t.split
-	if s.Reader.Format == "kv" || !slices.ContainsFunc(s.Parts, func(p split.Part) bool { return !hasOffsets(s, p) }) {
+	if s.Reader.Traits().Keyed || !slices.ContainsFunc(s.Parts, func(p split.Part) bool { return !hasOffsets(s, p) }) {
 		return t
 	}
 	return t.pool.Table(s.WithKey("offset"))
