@@ -5,63 +5,28 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
+	"mrfs/internal/readahead"
 	"mrfs/store"
 )
 
 // A DataNode sends a block from an offset onwards, and a seek costs a new
-// connection. So a file keeps a stream for each sequential reader, and the socket's
-// buffer is its read-ahead. A read that overtakes others, as FUSE's do, takes
-// the bytes before it off the stream too, and leaves them as a piece.
-const (
-	pageSize    = 32 << 10 // shorter reads are rounded out to pages
-	reachFactor = 8        // a read may overtake this many of its own size,
-	maxReach    = 8 << 20  // or this much
-	maxKept     = 16 << 20 // in pieces
-	maxPieces   = 64
-	maxStreams  = 64 // idle ones
-	maxProbes   = 8  // idle streams that have served one read
-	streamLife  = 15 * time.Second
-)
-
+// connection, so a file is read through streams.
 type file struct {
-	store  *Store
-	loc    string
-	blocks atomic.Pointer[blockMap]
-
-	mu      sync.Mutex
-	streams []*stream // least recently used first
-	pieces  []*piece  // oldest first
-	reaper  *time.Timer
-	closed  bool
+	store   *Store
+	loc     string
+	blocks  atomic.Pointer[blockMap]
+	streams *readahead.Streams
 }
 
 type stream struct {
-	// These are guarded by the file's mutex.
-	next    int64         // where the last read in line will leave it
-	last    chan struct{} // closed when that read is done
-	waiting int
-	served  int
-	used    time.Time
-
-	// This belongs to the read whose turn it is. It is nil or in the right place.
-	reader *gohdfs.FileReader
-}
-
-// A piece is bytes that were fetched before anyone asked for them.
-type piece struct {
-	off    int64
-	data   []byte
-	unread int
-	ready  chan struct{}
-	err    error
+	file   *file
+	reader *gohdfs.FileReader // nil, or where the last read ended
 }
 
 // Open implements [store.Store].
@@ -72,6 +37,7 @@ func (s *Store) Open(loc string) (store.File, error) {
 	}
 	f := &file{store: s, loc: loc}
 	f.blocks.Store(blocks)
+	f.streams = readahead.NewStreams(loc, func() readahead.Stream { return &stream{file: f} })
 	return f, nil
 }
 
@@ -95,7 +61,7 @@ func (f *file) ReadAt(p []byte, off int64) (int, error) {
 			return done, io.EOF
 		}
 		var n int
-		n, err = f.readSome(p[done:done+int(min(int64(len(p)-done), size-at))], at, size)
+		n, err = f.streams.ReadSome(p[done:done+int(min(int64(len(p)-done), size-at))], at, size)
 		done += n
 	}
 	return done, err
@@ -133,163 +99,22 @@ func (f *file) relocate(c *client) error {
 	return nil
 }
 
-// readSome reads the start of p, which lies within size.
-func (f *file) readSome(p []byte, off, size int64) (int, error) {
-	f.mu.Lock()
-	if f.closed {
-		f.mu.Unlock()
-		return 0, &fs.PathError{Op: "read", Path: f.loc, Err: fs.ErrClosed}
-	}
-	if kept := f.takePiece(off, len(p)); kept != nil {
-		f.mu.Unlock()
-		<-kept.ready
-		if kept.err != nil {
-			return 0, kept.err
-		}
-		return copy(p, kept.data[off-kept.off:]), nil
-	}
-
-	// The stream gives a piece for [from, to), and then fills direct.
-	from, to, direct := off, off, p
-	if len(p) < pageSize {
-		from, to, direct = off&^(pageSize-1), min(size, (off+int64(len(p))+pageSize-1)&^(pageSize-1)), nil
-	}
-	s := f.streamFor(from, off, min(reachFactor*int64(max(len(p), pageSize)), maxReach))
-	var extra *piece
-	if s.next < to {
-		extra = f.addPiece(s.next, to)
-	}
-	turn, done := s.last, make(chan struct{})
-	s.next, s.last = to+int64(len(direct)), done
-	s.waiting++
-	f.mu.Unlock()
-
-	if turn != nil {
-		<-turn
-	}
-	var err error
-	if extra != nil {
-		err = f.fill(s, extra.data, extra.off)
-		extra.err = err
-		close(extra.ready)
-	}
-	if err == nil {
-		err = f.fill(s, direct, to)
-	}
-	f.release(s, extra)
-	close(done)
-	switch {
-	case err != nil:
-		return 0, err
-	case direct == nil:
-		return copy(p, extra.data[off-extra.off:]), nil
-	}
-	return len(p), nil
-}
-
-// takePiece returns the piece that holds off, and forgets it once all of it is taken.
-func (f *file) takePiece(off int64, n int) *piece {
-	for i, p := range f.pieces {
-		if left := p.off + int64(len(p.data)) - off; off >= p.off && left > 0 {
-			if p.unread -= min(n, int(left)); p.unread <= 0 {
-				f.pieces = slices.Delete(f.pieces, i, i+1)
-			}
-			return p
-		}
-	}
-	return nil
-}
-
-func (f *file) addPiece(from, to int64) *piece {
-	added := &piece{off: from, data: make([]byte, to-from), unread: int(to - from), ready: make(chan struct{})}
-	f.pieces = append(f.pieces, added)
-	kept := 0
-	for i, p := range slices.Backward(f.pieces) {
-		if kept += len(p.data); kept > maxKept || len(f.pieces)-i > maxPieces {
-			f.pieces = slices.Delete(f.pieces, 0, i+1)
-			break
-		}
-	}
-	return added
-}
-
-// streamFor returns the stream nearest before off, or else a new one at from.
-func (f *file) streamFor(from, off, reach int64) *stream {
-	var best *stream
-	for _, s := range f.streams {
-		if s.next <= off && off-s.next <= reach && (best == nil || s.next > best.next) {
-			best = s
-		}
-	}
-	if best == nil {
-		best = &stream{next: from}
-	}
-	f.streams = append(slices.DeleteFunc(f.streams, func(s *stream) bool { return s == best }), best)
-	return best
-}
-
-// release ends a read's turn.
-func (f *file) release(s *stream, extra *piece) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if extra != nil && extra.err != nil {
-		f.pieces = slices.DeleteFunc(f.pieces, func(p *piece) bool { return p == extra })
-	}
-	s.waiting--
-	s.served++
-	s.used = time.Now()
-	f.reap()
-}
-
-// reap closes idle streams that are too many or too old, since each ties up a
-// thread on its DataNode.
-func (f *file) reap() {
-	idle, probes, now := 0, 0, time.Now()
-	for i, s := range slices.Backward(f.streams) {
-		if s.waiting > 0 {
-			continue
-		}
-		if s.served == 1 {
-			probes++
-		}
-		if f.closed || idle == maxStreams || s.served == 1 && probes > maxProbes || now.Sub(s.used) >= streamLife {
-			s.disconnect()
-			f.streams = slices.Delete(f.streams, i, i+1)
-		} else {
-			idle++
-		}
-	}
-	if f.reaper == nil && idle > 0 {
-		f.reaper = time.AfterFunc(streamLife, func() {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.reaper = nil
-			f.reap()
-		})
-	}
-}
-
 func (f *file) Close() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.closed, f.pieces = true, nil
-	f.reap()
-	if f.reaper != nil {
-		f.reaper.Stop()
-	}
+	f.streams.Close()
 	return nil
 }
 
-func (s *stream) disconnect() {
+func (s *stream) Disconnect() {
 	if s.reader != nil {
 		_ = s.reader.Close()
 		s.reader = nil
 	}
 }
 
-// fill reads all of p from off. The library tries each replica that it knows;
+// Fill reads all of p from off. The library tries each replica that it knows;
 // after that we ask the NameNode where the block is now.
-func (f *file) fill(s *stream, p []byte, off int64) error {
+func (s *stream) Fill(p []byte, off int64) error {
+	f := s.file
 	read := func() error {
 		blocks := f.blocks.Load()
 		n, err := s.read(blocks, p, off)
@@ -333,7 +158,7 @@ func (s *stream) read(blocks *blockMap, p []byte, off int64) (n int, err error) 
 		}
 	}
 	if n, err = io.ReadFull(s.reader, p); err != nil {
-		s.disconnect()
+		s.Disconnect()
 	}
 	return n, err
 }

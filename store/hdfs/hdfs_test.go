@@ -93,11 +93,11 @@ func TestReadsAcrossTinyBlocks(t *testing.T) {
 	}
 }
 
-func TestAStreamServesManyReads(t *testing.T) {
+func TestReadsThatOvertakeEachOther(t *testing.T) {
 	f := newFixture(t, "dfs.blocksize=16m")
 	const step, half = 128 << 10, 4 << 20
 	data := storetest.Noise(2 * half)
-	open := f.Open(f.Put("a", data)).(*file)
+	open := f.Open(f.Put("a", data))
 	storetest.CheckRead(t, open, data, 0, step)
 	storetest.CheckRead(t, open, data, half, step)
 	for off := step; off+3*step <= half; off += 3 * step {
@@ -106,14 +106,8 @@ func TestAStreamServesManyReads(t *testing.T) {
 			storetest.CheckRead(t, open, data, half+off+i*step, step)
 		}
 	}
-	if len(open.streams) != 2 || len(open.pieces) != 0 {
-		t.Errorf("two readers left %d streams and %d pieces", len(open.streams), len(open.pieces))
-	}
-	for off := len(data) - 100; off > 0; off -= 2 * pageSize {
+	for off := len(data) - 100; off > 0; off -= 64 << 10 {
 		storetest.CheckRead(t, open, data, off, 100)
-	}
-	if len(open.streams) > 2+maxProbes+2 || len(open.pieces) > maxPieces {
-		t.Errorf("probes left %d streams and %d pieces", len(open.streams), len(open.pieces))
 	}
 }
 
