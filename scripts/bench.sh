@@ -2,9 +2,10 @@
 # Times mrfs and its peers on the same work, checks that they agree, and prints the
 # ratios as Markdown. It needs 15 GiB of disk, and root for the rows that say so.
 #
-#   scripts/bench.sh [GROUP...]   mount write run count sort gzip bzip2 route csv hdfs scale
+#   scripts/bench.sh [GROUP...]   mount decode write run count sort gzip bzip2 route csv hdfs scale
 #
 # ROUNDS (5) is how often each is run. MIB (1024) scales all data. CHART=FILE draws an SVG.
+# PAUSE (5) is how many seconds the machine idles before each timed run.
 # BENCH_DIR keeps the data there for the next run.
 set -euo pipefail
 repo=$(readlink -f "$(dirname "$0")/..")
@@ -15,7 +16,7 @@ for part in "$repo"/scripts/bench/*.sh; do
   source "$part"
 done
 
-(($# > 0)) || set -- mount write run count sort gzip bzip2 route csv hdfs scale
+(($# > 0)) || set -- mount decode write run count sort gzip bzip2 route csv hdfs scale
 for group; do
   declare -F "group_$group" > /dev/null || { sed -n '2,/^set /s/^# \{0,1\}//p' "$0" >&2; exit 2; }
 done
@@ -23,7 +24,7 @@ need parallel:parallel mawk:mawk bzip2:bzip2 fusermount3:fuse3 /usr/bin/time:tim
 
 chart=${CHART:+$(readlink -f "$CHART")}
 dir=${BENCH_DIR:-$(mktemp -d)}
-export ROUNDS=${ROUNDS:-5} MIB=${MIB:-1024} LC_ALL=C MRFS_HADOOP_PORT=${BENCH_HADOOP_PORT:-19600}
+export ROUNDS=${ROUNDS:-5} PAUSE=${PAUSE:-5} MIB=${MIB:-1024} LC_ALL=C MRFS_HADOOP_PORT=${BENCH_HADOOP_PORT:-19600}
 CORES=$(nproc)
 export CORES SPLIT=$((MIB * 1024 / 8))K
 

@@ -1,7 +1,9 @@
 # shellcheck shell=bash disable=SC2016 # the commands are expanded when they are run
 # The work, and how mrfs and each peer do it. Commands run in work/, beside the data.
 
-export AWK='awk '\''{ bytes += $6 } $3 == "ERROR"'\''' GREP='grep ERROR'
+# Tools so light that they hide none of the cost of feeding them. sum_counts adds up what they print.
+export AWK='awk '\''{ n += NF } END { print n }'\''' GREP='grep -c ERROR'
+sum_counts='awk '\''{ n += $1 } END { printf "%.0f\n", n }'\'' out/*'
 export WORDS='awk '\''{ for (i = 1; i <= NF; i++) print $i }'\'''
 mount_log='mrfs mount mnt ../log --split-size $SPLIT'
 parallel='`parallel --pipepart`'
@@ -9,32 +11,44 @@ parallel='`parallel --pipepart`'
 # on_each DIR TOOL [OUT] is the command that runs TOOL on each file of DIR, into the directory OUT.
 on_each() { echo "mkdir -p ${3:-out}; ls $1 | xargs -P \$CORES -I{} sh -c \"\$$2 $1/{} > ${3:-out}/{}\""; }
 
+# pipepart TOOL is the command with which GNU parallel runs TOOL on the log.
+pipepart() { echo "mkdir out; parallel --will-cite --pipepart -a ../log --block \$SPLIT -j \$CORES -k \"\$$1\" > out/all"; }
+
 # enter_splitters TOOL enters the usual ways to give TOOL the log in pieces.
 enter_splitters() {
   enter 'real files' "$(on_each ../real "$1")"
-  enter "$parallel" "mkdir out; parallel --will-cite --pipepart -a ../log --block \$SPLIT -j \$CORES -k \"\$$1\" > out/all"
+  enter "$parallel" "$(pipepart "$1")"
   enter '`split`, then `xargs`' "mkdir pieces; split -n l/8 ../log pieces/; $(on_each pieces "$1")"
   enter '`split -n l/K/N`' "mkdir out; seq 8 | xargs -P \$CORES -I{} sh -c \"split -n l/{}/8 ../log | \$$1 > out/{}\""
 }
 
+# mount_race WHO TOOL NAME GOAL
+mount_race() {
+  local each all='cat mnt/in/main/* > /dev/null'
+  each=$(on_each mnt/in/main "$2")
+  enter 'first read' "$each" "$mount_log"
+  enter 'third read' "$each" "$mount_log; $all; $all"
+  enter 'real files' "$(on_each ../real "$2")"
+  enter "$parallel" "$(pipepart "$2")"
+  race 'log real' "$sum_counts"
+  ratio "$3 through the mount, first read ($1)" 'first read' "$parallel" "$4"
+  ratio "$3 through the mount, first read ($1)" 'first read' 'real files'
+  ratio "$3 through the mount, third read ($1)" 'third read' 'real files' 1.5
+}
 mount_rows() {
-  local tool
-  for tool in AWK GREP; do
-    enter 'first read' "$(on_each mnt/in/main $tool)" "$mount_log"
-    enter 'second read' "$(on_each mnt/in/main $tool)" "$mount_log; cat mnt/in/main/* > /dev/null"
-    enter 'real files' "$(on_each ../real $tool)"
-    [[ $tool == AWK ]] || enter "$parallel" 'mkdir out; parallel --will-cite --pipepart -a ../log --block $SPLIT -j $CORES -k "$GREP" > out/all'
-    race 'log real' 'cat out/*'
-    if [[ $tool == AWK ]]; then
-      ratio "awk through the mount, first read ($1)" 'first read' 'real files' 1.3
-    else
-      ratio "grep through the mount, first read ($1)" 'first read' "$parallel" 1.0
-      ratio "grep through the mount, first read ($1)" 'first read' 'real files'
-    fi
-    ratio "${tool,,} through the mount, second read ($1)" 'second read' 'real files' 1.3
-  done
+  mount_race "$1" AWK awk "$([[ $1 == root ]] && echo 0.9 || echo 1.0)"
+  mount_race "$1" GREP '`grep -c`' "$([[ $1 == root ]] && echo 1.1 || echo 1.3)"
 }
 group_mount() { data log real; each_user mount_rows; }
+
+# One worker leaves the other cores to whoever can decode ahead of it.
+decode_rows() {
+  enter mount 'mkdir out; for f in mnt/in/main/*; do $GREP $f; done > out/all' 'mrfs mount mnt ../gz 2> /dev/null'
+  enter '`zcat`' 'mkdir out; for f in ../gz/*; do zcat $f | $GREP; done > out/all'
+  race gz "$sum_counts"
+  ratio "eight gzip files through the mount, one at a time ($1)" mount '`zcat`'
+}
+group_decode() { data gz; each_user decode_rows; }
 
 write_rows() {
   local copy='ls ../real | head -4 | xargs -P $CORES -I{} sh -c "awk 1 ../real/{} > $to/{}"'
@@ -45,18 +59,20 @@ write_rows() {
 }
 group_write() { data real; each_user write_rows; }
 
+# run_race TOOL NAME GOAL
+run_race() {
+  enter run "mrfs run -q ../log --map \"\$$1\" -o out"
+  enter_splitters "$1"
+  race 'log real' "$sum_counts"
+  ratio "\`run\` with $2" run 'real files' "$3"
+  ratio "\`run\` with $2" run "$parallel"
+  ratio "\`run\` with $2" run '`split`, then `xargs`'
+  ratio "\`run\` with $2" run '`split -n l/K/N`'
+}
 group_run() {
-  local tool
   data log real
-  for tool in AWK GREP; do
-    enter run "mrfs run -q ../log --map \"\$$tool\" -o out"
-    enter_splitters $tool
-    race 'log real' 'cat out/*'
-    ratio "\`run\` with ${tool,,}" run 'real files' "$([[ $tool == GREP ]] || echo 1.3)"
-    ratio "\`run\` with ${tool,,}" run "$parallel" "$([[ $tool == AWK ]] || echo 0.5)"
-    ratio "\`run\` with ${tool,,}" run '`split`, then `xargs`'
-    ratio "\`run\` with ${tool,,}" run '`split -n l/K/N`'
-  done
+  run_race AWK awk 1.1
+  run_race GREP '`grep -c`' 1.4
 }
 
 start_hadoop() {

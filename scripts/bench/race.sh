@@ -46,6 +46,9 @@ race() {
       find $1 -type f -exec cat {} + > /dev/null
       as_user "${setups[$name]}"
       sync
+      # A virtual machine gives idle memory back to its host, and pays to touch it again.
+      # Users meet that cost; rounds that follow each other at once would hide it.
+      sleep "$PAUSE"
       start=${EPOCHREALTIME/./}
       as_user "${commands[$name]}"
       end=${EPOCHREALTIME/./}

@@ -5,7 +5,9 @@ seconds_since() { awk -v us=$((${EPOCHREALTIME/./} - $1)) 'BEGIN { printf "%.2f 
 
 # measure_mount WORK SIZE SCRIPT JOB... times mounting JOB and running SCRIPT, and notes the server's peak.
 measure_mount() {
-  local start=${EPOCHREALTIME/./} took pid
+  local start took pid
+  sleep "$PAUSE"
+  start=${EPOCHREALTIME/./}
   mrfs mount work/mnt "${@:4}"
   eval "$3"
   took=$(seconds_since "$start")
@@ -37,6 +39,7 @@ group_scale() {
   done
   for times in 1 10; do
     head -n $((MIB * times * 1048)) keys > work/keys
+    sleep "$PAUSE"
     start=${EPOCHREALTIME/./}
     /usr/bin/time -f %M -o work/peak mrfs run -q work/keys --reducers "$CORES" --memory $((MIB * 64))K --tmp work -o "work/sorted-$times"
     printf 'the shuffle, with %d MiB of memory\t%d MiB\t%s\t%d MiB\n' $((MIB / 16)) $((MIB * times / 10)) "$(seconds_since "$start")" \
