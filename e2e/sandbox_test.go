@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -174,11 +175,15 @@ func (s *sandbox) want(script, stdout string) {
 	}
 }
 
+// waitingNote is what sync and unmount say when they are slow, as on a busy machine.
+var waitingNote = regexp.MustCompile(`(?m)^mrfs: waiting for .*\n`)
+
 // wantError runs a script that must end with this status, and with one line
 // from mrfs on stderr that holds each of the words.
 func (s *sandbox) wantError(script string, status int, words ...string) {
 	s.t.Helper()
 	r := s.try(script)
+	r.stderr = waitingNote.ReplaceAllString(r.stderr, "")
 	ok := r.status == status && strings.HasPrefix(r.stderr, "mrfs: ") && strings.Count(r.stderr, "\n") == 1
 	for _, word := range words {
 		ok = ok && strings.Contains(r.stderr, word)

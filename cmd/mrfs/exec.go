@@ -34,7 +34,7 @@ mrfs exits as CMD did.` + jobHelp,
 		if err != nil {
 			return err
 		}
-		j.Atomic = true
+		j.Atomic, j.ExactSizes = true, true
 		return execWithMount(j, args[dash:])
 	}
 	return cmd
@@ -55,14 +55,15 @@ func execWithMount(j *job.Job, argv []string) error {
 	}
 	defer lifeline.Close()
 
+	client := control.Client{Say: say, Quiet: true}
 	if err = runInMount(dir, argv); err == nil {
-		err = control.CommitMount(dir, true)
+		err = client.Commit(dir, true)
 	} else if causes, _ := os.ReadFile(filepath.Join(dir, "meta", "errors")); len(causes) > 0 {
 		first, _, _ := strings.Cut(string(causes), "\n")
 		say(first)
 	}
 	if point, _ := control.Find(dir); point != nil {
-		if abortErr := control.AbortMount(dir); abortErr != nil {
+		if abortErr := client.Abort(dir); abortErr != nil {
 			say(abortErr.Error())
 		}
 	}

@@ -163,7 +163,7 @@ func (s *session) mountOn(order serveOrder, log func(string)) (err error) {
 	}
 	for _, in := range s.plan.Inputs {
 		if cfg.EstimatesSizes(in) {
-			warn("ls -l shows a high estimate for each split of " + in.Name + " until it is opened; --exact-sizes makes it wait instead")
+			warn("ls -l shows a high estimate for each split of " + in.Name + " until it is named or opened; --exact-sizes makes it wait instead")
 			break
 		}
 	}
@@ -190,7 +190,13 @@ func (s *session) acceptClients() {
 func (s *session) answer(client *control.Conn) {
 	defer client.Close()
 	request := client.Next()
-	if request == control.Sync {
+	switch request {
+	case "": // the client only wanted to see that we are listening
+		return
+	case control.Ping:
+		client.Reply(nil)
+		return
+	case control.Sync:
 		client.Reply(s.outputs.Sync(context.Background()))
 		return
 	}

@@ -14,6 +14,6 @@ func syncCommand() *cobra.Command {
 		Example: `  sort mnt/in/main/split-00000 > mnt/out/main/sorted
   mrfs sync mnt`,
 		Args: oneMount,
-		RunE: func(_ *cobra.Command, args []string) error { return control.SyncMount(args[0]) },
+		RunE: func(_ *cobra.Command, args []string) error { return control.Client{Say: say}.Sync(args[0]) },
 	}
 }

@@ -13,17 +13,19 @@ func unmountCommand() *cobra.Command {
 		Short: "Commit the outputs and unmount",
 		Long: `Commit the outputs and unmount. It waits up to 10 s for files that are being
 written, and leaves a mount that is still in use as it was. It exits 0 only if it
-committed or was told to abort. A dead mount is cleared, with exit status 1.`,
+committed or was told to abort. A dead mount is cleared, with exit status 1.
+--abort wakes a stopped server, and kills one that does not answer within 8 s.`,
 		Example: `  mrfs unmount mnt
   mrfs unmount --abort mnt`,
 		Args: oneMount,
 	}
 	abort := cmd.Flags().Bool("abort", false, "remove what this mount wrote instead")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		client := control.Client{Say: say}
 		if *abort {
-			return control.AbortMount(args[0])
+			return client.Abort(args[0])
 		}
-		return control.CommitMount(args[0], false)
+		return client.Commit(args[0], false)
 	}
 	return cmd
 }

@@ -24,41 +24,59 @@ func connect(dir string, clearDead bool) (*Point, *Conn, error) {
 	return nil, nil, cmp.Or(point.Detach(), fmt.Errorf("the mount %s was dead and is now cleared; nothing was committed, so run the job again", dir))
 }
 
-// SyncMount waits until every closed output file is in its store.
-func SyncMount(dir string) error {
+// A Client asks things of mounts' servers, and says what it waits for when an
+// answer is slow to come.
+type Client struct {
+	Say func(note string)
+	// Quiet leaves out the waits that are a server's ordinary work.
+	Quiet bool
+}
+
+// Sync waits until every closed output file is in its store.
+func (c Client) Sync(dir string) error {
 	_, conn, err := connect(dir, false)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	return conn.Call(Sync)
+	return c.call(conn, Sync, func() string { return "closed files to reach their store" })
 }
 
-// AbortMount removes what the mount wrote, and unmounts it even if it is busy.
-func AbortMount(dir string) error {
-	_, conn, err := connect(dir, true)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return conn.Call(Abort)
-}
-
-// CommitMount unmounts and commits. It leaves alone a mount with open writers
-// and, unless evenIfBusy, one that is in use at all.
-func CommitMount(dir string, evenIfBusy bool) error {
+// Abort removes what the mount wrote, and unmounts it even if it is busy. It
+// wakes a server that is stopped, and kills one that still gives no sign of life.
+func (c Client) Abort(dir string) error {
 	point, conn, err := connect(dir, true)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := conn.Call(Prepare); err != nil {
+	if err := c.rouse(point); err != nil {
+		return err
+	}
+	return c.call(conn, Abort, func() string { return "the server to remove what it wrote" })
+}
+
+// Commit unmounts and commits. It leaves alone a mount with open writers and,
+// unless evenIfBusy, one that is in use at all.
+func (c Client) Commit(dir string, evenIfBusy bool) error {
+	point, conn, err := connect(dir, true)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	err = c.call(conn, Prepare, func() string {
+		if users := point.Users(); len(users) > 0 {
+			return "output files to be closed; the mount is in use by " + strings.Join(users, ", ")
+		}
+		return "output files to be closed, or for another mrfs unmount"
+	})
+	if err != nil {
 		return err
 	}
 	if err := point.unmountSoon(evenIfBusy); err != nil {
 		return err
 	}
-	return conn.Call(Commit)
+	return c.call(conn, Commit, func() string { return "the outputs to be delivered and committed" })
 }
 
 // unmountSoon allows for processes that are just exiting.

@@ -22,6 +22,8 @@ const (
 	Prepare Request = "prepare"
 	Commit  Request = "commit"
 	Abort   Request = "abort"
+	// Ping is answered at once, whatever else the server is doing.
+	Ping Request = "ping"
 )
 
 // A Listener is the server's end: an abstract socket, which leaves no file
@@ -64,7 +66,7 @@ func (l *Listener) Accept() (*Conn, error) {
 			continue
 		}
 		c := newConn(conn)
-		if uid, err := c.peer(); err == nil && (uid == 0 || uid == os.Geteuid()) {
+		if peer, err := c.peer(); err == nil && (peer.Uid == 0 || int(peer.Uid) == os.Geteuid()) {
 			return c, nil
 		}
 		c.Close()
@@ -75,21 +77,20 @@ func (l *Listener) Accept() (*Conn, error) {
 type Conn struct {
 	conn    *net.UnixConn
 	decoder *json.Decoder
+	// server is its pid, at a client's end. It is 0 in another pid namespace.
+	server int
 }
 
-func newConn(conn *net.UnixConn) *Conn { return &Conn{conn, json.NewDecoder(conn)} }
+func newConn(conn *net.UnixConn) *Conn { return &Conn{conn: conn, decoder: json.NewDecoder(conn)} }
 
-func (c *Conn) peer() (uid int, err error) {
+func (c *Conn) peer() (*unix.Ucred, error) {
 	raw, err := c.conn.SyscallConn()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	var cred *unix.Ucred
 	controlErr := raw.Control(func(fd uintptr) { cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	if err := errors.Join(controlErr, err); err != nil {
-		return 0, err
-	}
-	return int(cred.Uid), nil
+	return cred, errors.Join(controlErr, err)
 }
 
 // ErrNoServer means that the mount's server is not listening.
@@ -103,7 +104,8 @@ func (p *Point) Dial() (*Conn, error) {
 	if conn, err := net.DialUnix("unix", nil, address(p.source)); err == nil {
 		// Once the server is dead, anyone can take its name.
 		c := newConn(conn)
-		if uid, err := c.peer(); err == nil && uid == p.owner {
+		if peer, err := c.peer(); err == nil && int(peer.Uid) == p.owner {
+			c.server = int(peer.Pid)
 			return c, nil
 		}
 		c.Close()

@@ -72,6 +72,11 @@ func ClearDead(prefix string) {
 
 // Dead reports whether the mount has lost its server.
 func (p *Point) Dead() bool {
+	// A server that is stopped still accepts connections, but would leave Statfs waiting.
+	if conn, err := p.Dial(); err == nil {
+		conn.Close()
+		return false
+	}
 	err := unix.Statfs(p.Dir, &unix.Statfs_t{})
 	return errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.ECONNABORTED)
 }
