@@ -101,8 +101,8 @@ func TestEstimatedSizes(t *testing.T) {
 	s := newMountSandbox(t)
 	s.sh(`seq 1000 | gzip > a.gz; truncate -s 65M padding.gz`)
 	s.wantError(`mrfs mount mnt a.gz padding.gz`, 0, "estimate", "--exact-sizes")
-	s.want(`f=mnt/in/main/split-00000; test "$(stat -c %s $f)" -gt 3893; : < $f; stat -c %s $f; mrfs unmount mnt`, "3893\n")
-	s.want(`mrfs mount mnt a.gz padding.gz --exact-sizes 2>&1; stat -c %s mnt/in/main/split-00000; mrfs unmount mnt`, "3893\n")
+	s.want(`listed() { find mnt/in/main -name '*0' -printf '%s\n'; }; test "$(listed)" -gt 3893; : < mnt/in/main/split-00000; listed; mrfs unmount mnt`, "3893\n")
+	s.want(`mrfs mount mnt a.gz padding.gz --exact-sizes 2>&1; find mnt/in/main -name '*0' -printf '%s\n'; mrfs unmount mnt`, "3893\n")
 }
 
 // endlessGzip makes long.gz, which takes far longer to decode than a test waits.

@@ -12,11 +12,11 @@ import (
 	"mrfs/store"
 )
 
-// smallInput is the stored size up to which stat waits for decoding.
+// smallInput is the stored size up to which a listing waits for decoding.
 const smallInput = 64 << 20
 
-// EstimatesSizes reports whether stat shows estimates for an input's splits
-// until they are opened, as far as its first file tells.
+// EstimatesSizes reports whether a listing shows estimates for an input's splits
+// until they are used, as far as its first file tells.
 func (c Config) EstimatesSizes(in *split.InputPlan) bool {
 	return in.Access != reader.Probed && !c.alwaysExact(in)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path"
 	"sync"
 	"syscall"
 	"time"
@@ -16,12 +17,17 @@ import (
 type contents struct {
 	size int64
 	open func() (fs.FileHandle, error)
+	// cached is the room that they need in the cache of decoded splits.
+	cached int64
 }
 
 // A lazyFile is a read-only file whose size takes work to learn. Until then it
-// shows an estimate. Open waits for the size and answers ESTALE, upon which the
-// kernel looks the name up again and gets a node with the true size. So every
-// open file has its exact size.
+// has an estimate, which only a listing is shown. Open and stat wait for the size
+// and answer ESTALE, upon which the kernel looks the name up again and gets a
+// node with the true size.
+//
+// They wait, rather than the lookup, because the kernel makes everyone else who
+// looks up that name wait too, and no signal ends that.
 type lazyFile struct {
 	tree     *tree
 	name     string // in the mount
@@ -34,11 +40,15 @@ type lazyFile struct {
 	// eager says whether a lookup should wait for load too. It may be nil.
 	eager func() bool
 	// gate, which may be nil, comes before load. It is given up with the wait.
+	// Passing it has effects, so only Open does, and stat shows the estimate.
 	gate func(context.Context) error
+	// wanted, which may be nil, is told when a caller waits for the file or opens it.
+	wanted func()
 
 	mu       sync.Mutex
 	contents *contents
 	loading  *loading
+	failed   bool
 }
 
 type loading struct {
@@ -63,28 +73,48 @@ func (f *lazyFile) wait(ctx context.Context) (syscall.Errno, error) {
 			return 0, err
 		}
 	}
-	f.mu.Lock()
-	if f.contents != nil {
-		f.mu.Unlock()
+	l := f.startLoad()
+	if l == nil {
 		return 0, nil
 	}
-	if f.loading == nil {
-		f.loading = &loading{done: make(chan struct{})}
-		go f.runLoad(f.loading)
-	}
-	l := f.loading
-	f.mu.Unlock()
+	f.want()
 	if errno := await(ctx, l.done); errno != 0 {
 		return errno, nil
 	}
 	return 0, l.err
 }
 
-func (f *lazyFile) runLoad(l *loading) {
-	c, err := f.load()
+func (f *lazyFile) want() {
+	if f.wanted != nil {
+		f.wanted()
+	}
+}
+
+// startLoad returns the load that is under way, or nil if the file is loaded.
+func (f *lazyFile) startLoad() *loading {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.contents, f.loading, l.err = c, nil, err
+	if f.contents == nil && f.loading == nil {
+		f.loading = &loading{done: make(chan struct{})}
+		f.tree.loads.begin()
+		go f.runLoad(f.loading)
+	}
+	return f.loading
+}
+
+// hasFailed reports whether the last load failed.
+func (f *lazyFile) hasFailed() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.failed
+}
+
+func (f *lazyFile) runLoad(l *loading) {
+	c, err := f.load()
+	f.tree.loads.end()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.contents, f.loading, f.failed, l.err = c, nil, err != nil, err
 	close(l.done)
 }
 
@@ -96,10 +126,11 @@ func (f *lazyFile) lookup(ctx context.Context, parent *fs.Inode, out *fuse.Entry
 			return nil, errno
 		}
 	}
-	node, generation := &lazyNode{file: f, contents: f.loaded()}, uint64(2)
+	node, generation := newLazyNode(f, f.loaded()), uint64(2)
 	if node.contents == nil {
 		generation = 1
-		out.SetEntryTimeout(time.Nanosecond) // zero would mean the default
+		out.SetEntryTimeout(uncached)
+		out.SetAttrTimeout(uncached)
 	}
 	out.Attr = node.attr()
 	return parent.NewInode(ctx, node, fs.StableAttr{Mode: syscall.S_IFREG, Ino: f.ino, Gen: generation}), 0
@@ -111,12 +142,23 @@ type lazyNode struct {
 	readOnly
 	file     *lazyFile
 	contents *contents
+	pages    pages
 }
 
 var _ interface {
 	fs.NodeGetattrer
 	fs.NodeOpener
+	fs.NodeReader
+	fs.NodeReleaser
 } = (*lazyNode)(nil)
+
+func newLazyNode(f *lazyFile, c *contents) *lazyNode {
+	n := &lazyNode{file: f, contents: c}
+	if c != nil {
+		n.pages = pages{node: &n.Inode, name: f.name, size: c.size}
+	}
+	return n
+}
 
 func (n *lazyNode) attr() fuse.Attr {
 	size := n.file.estimate
@@ -126,9 +168,21 @@ func (n *lazyNode) attr() fuse.Attr {
 	return n.file.tree.attr(syscall.S_IFREG|n.file.perm, size, n.file.modified)
 }
 
-func (n *lazyNode) Getattr(_ context.Context, _ fs.FileHandle, out *fuse.AttrOut) syscall.Errno {
+func (n *lazyNode) Getattr(ctx context.Context, _ fs.FileHandle, out *fuse.AttrOut) syscall.Errno {
 	out.Attr = n.attr()
-	return 0
+	if n.contents != nil {
+		return 0
+	}
+	out.SetTimeout(uncached)
+	f := n.file
+	if f.gate != nil || f.hasFailed() || isListing(threadOf(ctx), path.Dir(f.name)) {
+		return 0
+	}
+	errno, err := f.wait(ctx)
+	if errno == 0 && err == nil {
+		return syscall.ESTALE
+	}
+	return errno // a failure is left for Open to report: stat reads nothing
 }
 
 func (n *lazyNode) Open(ctx context.Context, flags uint32) (fs.FileHandle, uint32, syscall.Errno) {
@@ -149,7 +203,21 @@ func (n *lazyNode) Open(ctx context.Context, flags uint32) (fs.FileHandle, uint3
 	if err != nil {
 		return nil, 0, f.tree.failRead(f.name, err)
 	}
+	n.pages.opened()
+	f.tree.openBytes.Add(n.contents.cached)
+	f.want()
 	return handle, fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_NOFLUSH, 0
+}
+
+func (n *lazyNode) Read(ctx context.Context, handle fs.FileHandle, dest []byte, off int64) (fuse.ReadResult, syscall.Errno) {
+	n.pages.read(off, int64(len(dest)), threadOf(ctx))
+	return handle.(fs.FileReader).Read(ctx, dest, off)
+}
+
+func (n *lazyNode) Release(ctx context.Context, handle fs.FileHandle) syscall.Errno {
+	n.file.tree.openBytes.Add(-n.contents.cached)
+	n.file.tree.leftovers.add(&n.pages, n.pages.closed())
+	return handle.(fs.FileReleaser).Release(ctx)
 }
 
 // A readerHandle is an open file that is read by copying.

@@ -21,7 +21,7 @@ import (
 
 func (t *tree) contentsOf(name string, data []byte) *contents {
 	size := int64(len(data))
-	return &contents{size, func() (fs.FileHandle, error) {
+	return &contents{size: size, open: func() (fs.FileHandle, error) {
 		return &readerHandle{t, name, bytes.NewReader(data), size}, nil
 	}}
 }
@@ -158,8 +158,8 @@ func (l *liveFile) lookup(ctx context.Context, d *metaDir, name string, out *fus
 		l.generation++
 	}
 	file := &lazyFile{tree: d.tree, name: "meta/" + name, perm: 0o444, modified: time.Now()}
-	node := &lazyNode{file: file, contents: d.tree.contentsOf(file.name, l.last)}
+	node := newLazyNode(file, d.tree.contentsOf(file.name, l.last))
 	out.Attr = node.attr()
-	out.SetEntryTimeout(time.Nanosecond)
+	out.SetEntryTimeout(uncached)
 	return d.NewInode(ctx, node, fs.StableAttr{Mode: syscall.S_IFREG, Ino: l.ino, Gen: l.generation})
 }

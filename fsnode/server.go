@@ -38,7 +38,7 @@ type Config struct {
 	// Decoded splits wait in a cache of CacheSize bytes in the directory Tmp.
 	Tmp       string
 	CacheSize int64
-	// ExactSizes makes stat wait for a split's size, however long that takes.
+	// ExactSizes makes a listing wait for a split's size, however long that takes.
 	ExactSizes bool
 	AllowOther bool
 	// Source is the mount's first column in the mount table.

@@ -43,7 +43,7 @@ func newShuffleDir(t *tree) fs.InodeEmbedder {
 			if err != nil {
 				return nil, err
 			}
-			return &contents{stream.Size(), func() (fs.FileHandle, error) {
+			return &contents{size: stream.Size(), cached: stream.Size(), open: func() (fs.FileHandle, error) {
 				return &readerHandle{t, f.name, stream.Open(), stream.Size()}, nil
 			}}, nil
 		}

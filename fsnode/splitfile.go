@@ -17,7 +17,13 @@ import (
 // dir is in/NAME.
 func (in *input) dir() fs.InodeEmbedder {
 	name := func(i int) string { return in.Splits[i].Name }
-	return newLazyDir(in.tree, len(in.Splits), name, in.index, func(i int, f *lazyFile) { in.describe(in.Splits[i], f) })
+	ahead := newLookahead(in)
+	dir := newLazyDir(in.tree, len(in.Splits), name, in.index, func(i int, f *lazyFile) {
+		in.describe(in.Splits[i], f)
+		f.wanted = func() { ahead.wanted(i) }
+	})
+	ahead.file = dir.file
+	return dir
 }
 
 // describe makes f show a split.
@@ -66,7 +72,7 @@ func (t *tree) loadSplit(name string, s split.Split) (*contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	var size int64
+	var size, cached int64
 	var open func() (io.ReaderAt, error)
 	if layout != nil {
 		size, open = layout.Size, func() (io.ReaderAt, error) { return layout.Open() }
@@ -76,8 +82,9 @@ func (t *tree) loadSplit(name string, s split.Split) (*contents, error) {
 			return nil, err
 		}
 		size, open = stream.Size(), func() (io.ReaderAt, error) { return stream.Open(), nil }
+		cached = size
 	}
-	return &contents{size, func() (fs.FileHandle, error) {
+	return &contents{size: size, cached: cached, open: func() (fs.FileHandle, error) {
 		// The kernel may answer every read from its cache, so this is the time to look.
 		if err := opener.CheckSplit(s); err != nil {
 			return nil, err

@@ -29,6 +29,11 @@ type tree struct {
 	cache  *cache.Cache
 	errors errorLog
 
+	leftovers leftovers
+	loads     loadCount
+	// openBytes is the room in the cache that open files need.
+	openBytes atomic.Int64
+
 	records     *records.Pool
 	recordNodes pruner
 

@@ -1,0 +1,47 @@
+package fsnode
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+)
+
+// FUSE says little about a call but the thread that made it. What follows asks
+// /proc for the rest, in ways that never call back into the mount. Each answer
+// is false for a thread that the server may not look at.
+
+// threadOf is the thread that made a call, or 0 if the server cannot see it.
+func threadOf(ctx context.Context) uint32 {
+	if caller, ok := fuse.FromContext(ctx); ok {
+		return caller.Pid
+	}
+	return 0
+}
+
+// hasMapped reports whether a thread has mapped the file with this name in the mount.
+func hasMapped(thread uint32, name string) bool {
+	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", thread))
+	return strings.Contains(string(maps), "/"+name+"\n")
+}
+
+// isListing reports whether a thread has read from the directory with this name
+// in the mount and still has it open, as ls -l, find and du do while they stat
+// its entries. A shell closes it before it hands on the names that a glob matched.
+func isListing(thread uint32, dir string) bool {
+	process := fmt.Sprintf("/proc/%d/", thread)
+	descriptors, _ := os.ReadDir(process + "fd")
+	for _, fd := range descriptors {
+		target, _ := os.Readlink(process + "fd/" + fd.Name())
+		if !strings.HasSuffix(target, "/"+dir) {
+			continue
+		}
+		info, err := os.ReadFile(process + "fdinfo/" + fd.Name())
+		if err == nil && !strings.HasPrefix(string(info), "pos:\t0\n") {
+			return true
+		}
+	}
+	return false
+}
