@@ -3,16 +3,17 @@ package outputs
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"mrfs/internal/output/commit"
 	"mrfs/internal/output/encode"
+	"mrfs/internal/output/result"
 	"mrfs/internal/output/spool"
+	"mrfs/internal/output/tree"
 	"mrfs/store"
 )
 
@@ -50,80 +51,147 @@ func (c Config) layout() encode.Layout {
 	return encode.Layout{NUL: c.NUL, Header: c.Header, HeaderRepeats: c.HeaderRepeats, Separator: c.Separator}
 }
 
-var errEnded = refusal{syscall.EROFS, "the job's outputs are closed"}
-
 // A Job holds the locks on its outputs' directories until Commit succeeds or
 // Abort or Close is called. It is safe for concurrent use.
 type Job struct {
-	cfg     Config
-	st      storage
-	id      string
-	formats []*format
-	dirs    []*dir // the first also holds the tasks and the state
-	files   *tree
+	cfg   Config
+	tasks Tasks
+	group commit.Group
+	files *tree.Tree
 
 	hasTasks  atomic.Bool
 	resumable atomic.Bool
 	state     []byte
 
-	ending    sync.Mutex
-	ended     bool
-	unsettled []*journal // of a commit that is under way, or could not be undone
+	ending sync.Mutex
+	ended  bool
 }
 
 // Open locks the outputs' directories, making them if need be. It finishes or
 // undoes a commit that died there, clears what dead jobs left, and applies
 // if-exists. A directory in use gives [store.ErrLocked].
 func Open(cfg Config) (*Job, error) {
-	j := &Job{cfg: cfg, st: storage{cfg.Store}, id: time.Now().UTC().Format("20060102T150405") + "-" + randomName()}
-	var err error
-	if j.formats, err = newFormats(cfg.Store, cfg.Outputs, cfg.layout()); err != nil {
-		return nil, err
-	}
-	spool.Sweep(cfg.Tmp)
-	j.files = newTree(cfg.Tmp, cmp.Or(cfg.CacheSize, 4<<30))
-	if err := steps(j.lockDirs, j.takeOver, j.beginDirs); err != nil {
+	j := &Job{cfg: cfg, files: tree.New(cfg.Tmp, cmp.Or(cfg.CacheSize, 4<<30))}
+	if err := j.open(); err != nil {
 		_ = j.Close()
 		return nil, err
 	}
 	return j, nil
 }
 
-func randomName() string { return strings.ToLower(rand.Text()[:8]) }
-
-// ID names this job, and is kept by a resumed one.
-func (j *Job) ID() string { return j.id }
-
-func (j *Job) lockDirs() error {
-	for _, f := range j.formats {
-		d, err := lockDir(j.st, f.Dir, j.dirs)
-		if err != nil {
-			return f.Wrap(err)
-		}
-		if !slices.Contains(j.dirs, d) {
-			j.dirs = append(j.dirs, d)
-		}
-		if err := d.add(f); err != nil {
-			return f.Wrap(err)
-		}
-		j.files.addRoot(f, d)
+func (j *Job) open() error {
+	spec := &j.tasks.spec
+	spec.JobID = time.Now().UTC().Format("20060102T150405") + "-" + commit.RandomName()
+	spec.Outputs, spec.Layout, spec.Reserved = slices.Clone(j.cfg.Outputs), j.cfg.layout(), map[string]string{}
+	for _, o := range spec.Outputs {
+		spec.Reserved[o.Name] = store.TraitsOf(j.cfg.Store, o.Dir).Reserved
 	}
-	return nil
+	if err := j.tasks.prepare(); err != nil {
+		return err
+	}
+	spool.Sweep(j.cfg.Tmp)
+	for _, o := range j.tasks.outputs {
+		d, err := j.group.Lock(j.cfg.Store, o)
+		if err != nil {
+			return o.Wrap(err)
+		}
+		j.files.AddRoot(o, d)
+	}
+	for i, o := range j.tasks.outputs {
+		spec.Outputs[i] = Output(o.Options)
+	}
+	if err := j.takeOver(); err != nil {
+		return err
+	}
+	return j.group.Begin(j.ID(), j.cfg.Tmp, j.cfg.Atomic, j.cfg.Inputs)
 }
 
-func (j *Job) beginDirs() error {
-	for _, d := range j.dirs {
-		if err := cmp.Or(d.noteNested(j.dirs), d.checkExisting(j.cfg.Inputs)); err != nil {
-			return d.formats[0].Wrap(err)
-		}
+// ID names this job, and is kept by a resumed one.
+func (j *Job) ID() string { return j.tasks.spec.JobID }
+
+// Provenance is what a commit records of the job, in each .manifest.json.
+type Provenance struct {
+	Inputs   []Input
+	Counters map[string]int64
+}
+
+// An Input is one file that a job read.
+type Input struct {
+	// Name is the named input that the file belongs to.
+	Name string
+	Path string
+	Size int64
+}
+
+// A Total is what a job wrote to one output.
+type Total struct {
+	Name  string
+	Dir   string
+	Files int
+	Bytes int64
+}
+
+// Commit publishes the job's files and committed tasks, durably, and ends the
+// job. It returns a Total for each output.
+//
+// It is refused while a file is open for writing, and if any write or delivery
+// failed. It gives up if ctx ends before its first change to a directory. After an
+// error the directories hold what they held before, and the job must still be
+// ended by Abort or Close.
+func (j *Job) Commit(ctx context.Context, from Provenance) ([]Total, error) {
+	j.ending.Lock()
+	defer j.ending.Unlock()
+	if j.ended {
+		return nil, tree.ErrEnded
 	}
-	for _, d := range j.dirs {
-		d.direct = !j.cfg.Atomic && cmp.Or(d.ifExists, ifExistsFail) == ifExistsFail
-		if err := d.begin(j.id, j.cfg.Tmp); err != nil {
-			return d.formats[0].Wrap(err)
-		}
+	files, err := j.commit(ctx, from)
+	if err != nil {
+		j.files.Unseal()
+		return nil, err
 	}
-	return nil
+	// The result stands. What cannot be cleared now, the next job clears.
+	j.ended = true
+	_ = cmp.Or(j.files.Stop(false), j.group.Release(false))
+	return j.totals(files), nil
+}
+
+func (j *Job) commit(ctx context.Context, from Provenance) ([]*commit.Piece, error) {
+	if err := j.files.Seal(ctx); err != nil {
+		return nil, err
+	}
+	if err := j.files.Failure(); err != nil {
+		return nil, fmt.Errorf("not committed: %w", err)
+	}
+	content, err := j.files.Content()
+	if err != nil {
+		return nil, err
+	}
+	if j.hasTasks.Load() {
+		pieces, err := j.home().TaskPieces()
+		if err != nil {
+			return nil, err
+		}
+		content.Pieces = append(content.Pieces, pieces...)
+	}
+	content.Manifest = result.Manifest{Job: j.ID(), Fingerprint: j.fingerprint(), Counters: from.Counters}
+	for _, in := range from.Inputs {
+		content.Manifest.Inputs = append(content.Manifest.Inputs, result.NewFile(in.Name, in.Path, in.Size))
+	}
+	return j.group.Commit(ctx, content)
+}
+
+func (j *Job) totals(files []*commit.Piece) []Total {
+	totals := make([]Total, len(j.cfg.Outputs))
+	byName := map[string]*Total{}
+	for i, o := range j.cfg.Outputs {
+		totals[i] = Total{Name: o.Name, Dir: o.Dir}
+		byName[o.Name] = &totals[i]
+	}
+	for _, file := range files {
+		byName[file.Output].Files++
+		byName[file.Output].Bytes += file.Size
+	}
+	return totals
 }
 
 // Abort ends the job and removes all that it wrote. It does nothing once the job has ended.
@@ -140,42 +208,7 @@ func (j *Job) end(abort bool) error {
 	if j.ended {
 		return nil
 	}
-	j.files.stop(!abort)
-	err := j.undoCommit()
-	for _, d := range j.dirs {
-		switch {
-		case !d.direct || d.work == "" || j.unsettled != nil || d.lock.Check() != nil:
-		case abort:
-			err = cmp.Or(err, d.withdrawAll())
-		default:
-			err = cmp.Or(err, j.keepClosedFiles(d))
-		}
-	}
-	err = cmp.Or(err, j.release(j.unsettled != nil || !abort && j.resumable.Load()))
-	for _, d := range slices.SortedFunc(slices.Values(j.dirs), func(a, b *dir) int { return len(b.loc) - len(a.loc) }) {
-		d.removeIfCreated()
-	}
-	return err
-}
-
-// keepClosedFiles shows what a plain mount's packs hold, as no commit will.
-func (j *Job) keepClosedFiles(d *dir) error {
-	joined, err := d.join(context.Background(), j.files.packs())
-	if err == nil {
-		err = d.show(joined, nil)
-	}
-	if len(d.placed) == 0 {
-		return cmp.Or(err, d.withdrawAll())
-	}
-	return err
-}
-
-func (j *Job) release(keepWork bool) error {
 	j.ended = true
-	j.files.stop(false)
-	err := j.files.removeSpools()
-	for _, d := range j.dirs {
-		err = cmp.Or(err, d.release(keepWork))
-	}
-	return err
+	stopped := j.files.Stop(!abort)
+	return cmp.Or(j.group.Abandon(abort, j.files.Packs()), stopped, j.group.Release(!abort && j.resumable.Load()))
 }

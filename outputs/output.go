@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"mrfs/internal/output/commit"
 	"mrfs/internal/output/encode"
 )
 
@@ -39,12 +40,6 @@ type Output struct {
 	IfExists string
 }
 
-const (
-	ifExistsFail    = "fail"
-	ifExistsAppend  = "append"
-	ifExistsReplace = "replace"
-)
-
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 
 // Validate reports options that are wrong whatever the store holds.
@@ -56,5 +51,5 @@ func (o Output) Validate() error {
 	if o.Dir == "" {
 		return options.Wrap(errors.New("it has no directory; give one with -o NAME=DIR"))
 	}
-	return options.Wrap(cmp.Or(options.Check(), encode.OneOf("if-exists", o.IfExists, ifExistsFail, ifExistsAppend, ifExistsReplace)))
+	return options.Wrap(cmp.Or(options.Check(), encode.OneOf("if-exists", o.IfExists, commit.Fail, commit.Append, commit.Replace)))
 }

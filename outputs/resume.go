@@ -4,9 +4,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path"
+	"io/fs"
 	"slices"
 
+	"mrfs/internal/output/commit"
 	"mrfs/internal/output/result"
 	"mrfs/store"
 )
@@ -20,25 +21,9 @@ var ErrCommitted = errors.New("this job had already committed, so nothing is lef
 
 // takeOver settles the commits that died, and finds what there is to go on with.
 func (j *Job) takeOver() error {
-	dead := map[string]bool{} // by job id
-	for _, d := range j.dirs {
-		past, err := d.pastWork()
-		if err != nil {
-			return err
-		}
-		for _, work := range past {
-			dead[path.Base(work.Path)] = true
-			log, err := readJournal(d, path.Base(work.Path))
-			if log != nil {
-				err = log.settle()
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	if len(j.dirs) == 0 {
-		return nil
+	dead, err := j.group.Settle()
+	if err != nil || len(j.cfg.Outputs) == 0 {
+		return err
 	}
 	if j.cfg.Resume {
 		if err := j.resume(); err != nil || j.resumable.Load() {
@@ -50,30 +35,28 @@ func (j *Job) takeOver() error {
 
 // checkNotCommitted looks for this very job in the last commit. Its user cannot
 // tell a death before the commit from one after it, and runs it again.
-func (j *Job) checkNotCommitted(dead map[string]bool) error {
-	appends := slices.ContainsFunc(j.dirs, func(d *dir) bool { return d.ifExists == ifExistsAppend })
+func (j *Job) checkNotCommitted(dead []string) error {
+	appends := slices.ContainsFunc(j.cfg.Outputs, func(o Output) bool { return o.IfExists == commit.Append })
 	if j.cfg.Fingerprint == "" || !appends && !j.cfg.Resume {
 		return nil
 	}
 	var last result.Manifest
-	for _, d := range j.dirs {
+	for _, o := range j.tasks.outputs {
 		var err error
-		if last, err = result.ReadManifest(d.st, d.loc); err != nil || last.Fingerprint != j.fingerprint() {
+		if last, err = result.ReadManifest(j.cfg.Store, o.Dir); err != nil || last.Fingerprint != j.fingerprint() {
 			return err
 		}
-		if whole, err := j.st.exists(d.at(result.SuccessName)); !whole {
+		if _, err := j.cfg.Store.Stat(store.Join(o.Dir, result.SuccessName)); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}
-	// One that died after clearing up looks like one that ended well.
-	if diedUnseen := appends && j.cfg.Resume; !dead[last.Job] && !diedUnseen {
+	// A job that died after it had cleared up cannot be told from one that ended well.
+	if diedUnseen := appends && j.cfg.Resume; !slices.Contains(dead, last.Job) && !diedUnseen {
 		return nil
 	}
-	for _, d := range j.dirs {
-		if dead[last.Job] {
-			_ = d.clearJob(last.Job) // or the next job does
-		}
-	}
+	j.group.Forget(last.Job)
 	return ErrCommitted
 }
 
@@ -82,8 +65,7 @@ func (j *Job) fingerprint() string {
 	if j.cfg.Fingerprint == "" {
 		return ""
 	}
-	spec := j.tasks().spec
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %s", j.cfg.Fingerprint, spec.key())))
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %s", j.cfg.Fingerprint, j.tasks.spec.key())))
 }
 
 // SaveState stores the caller's state for [Config.Resume]. From then on Close
@@ -93,10 +75,7 @@ func (j *Job) SaveState(state []byte) error {
 	if err != nil {
 		return err
 	}
-	data, err := tasksFormat.Encode(savedState{t.spec, state})
-	if err == nil {
-		err = j.st.swapIn(store.Join(t.home(), stateName), data)
-	}
+	err = j.home().SaveState(savedState{t.spec, state})
 	if err == nil {
 		j.resumable.Store(true)
 	}
@@ -113,46 +92,24 @@ func (j *Job) State() []byte { return j.state }
 
 // resume takes over the last job that saved its state.
 func (j *Job) resume() error {
-	past, err := j.dirs[0].pastWork()
+	past, err := j.group.Dirs[0].PastWork()
 	if err != nil {
 		return err
 	}
 	for _, work := range slices.Backward(past) {
 		var saved savedState
-		if err := readVersioned(j.st, store.Join(work.Path, stateName), &saved); missing(err) {
-			continue
-		} else if err != nil {
+		if found, err := work.ReadState(&saved); err != nil {
 			return err
+		} else if !found {
+			continue
 		}
-		if saved.Spec.key() != j.tasks().spec.key() {
+		if saved.Spec.key() != j.tasks.spec.key() {
 			return errors.New("cannot resume: the outputs or their options have changed; run the job again without --resume")
 		}
-		j.id, j.state = path.Base(work.Path), saved.State
+		j.tasks.spec.JobID, j.state = work.JobID, saved.State
 		j.hasTasks.Store(true)
 		j.resumable.Store(true)
-		return j.dropDamagedTasks()
+		return work.DropDamagedTasks(j.group.Dirs)
 	}
 	return nil
-}
-
-// dropDamagedTasks forgets tasks whose files are gone, as when another job has
-// since used one of the other directories.
-func (j *Job) dropDamagedTasks() error {
-	t := j.tasks()
-	records, err := t.records(j.st)
-	if err != nil {
-		return err
-	}
-	return inParallel(records, func(_ int, r *record) error {
-		for _, p := range r.Pieces {
-			info, err := j.st.Stat(p.At)
-			if missing(err) || err == nil && info.Size != p.Size {
-				return j.st.move(t.committedDir(r.Task), store.Join(t.home(), "dropped-"+r.Attempt))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }

@@ -1,13 +1,14 @@
 package outputs
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"mrfs/internal/output/commit"
+	"mrfs/internal/output/encode"
 	"mrfs/internal/output/spool"
 	"mrfs/store"
 )
@@ -21,8 +22,8 @@ func (a *Attempt) OutDir() (path string, err error) {
 	if a.outDir, err = spool.NewDir(a.tmp); err != nil {
 		return "", err
 	}
-	for _, f := range a.formats {
-		if err := a.makeOutDir(f); err != nil {
+	for _, o := range a.tasks.outputs {
+		if err := a.makeOutDir(o); err != nil {
 			return "", err
 		}
 	}
@@ -31,24 +32,27 @@ func (a *Attempt) OutDir() (path string, err error) {
 
 // makeOutDir puts a local, plain output's files on its own file system, so that
 // they are renamed and never copied.
-func (a *Attempt) makeOutDir(f *format) error {
-	name := filepath.Join(a.outDir.Path, f.Name)
-	if !inPlace(f) {
+func (a *Attempt) makeOutDir(o *encode.Output) error {
+	name := filepath.Join(a.outDir.Path, o.Name)
+	if !commit.InPlace(store.TraitsOf(a.st, o.Dir), o) {
 		return os.Mkdir(name, 0o777)
 	}
-	if _, err := a.stage(f); err != nil {
-		return err
+	stage, err := a.stored.Stage(o.Dir)
+	if err == nil {
+		a.inPlace[o.Name], err = stage.LocalDir("out-" + o.Name)
 	}
-	return cmp.Or(a.st.mkdir(a.inPlaceDir(f)), os.Symlink(a.inPlaceDir(f), name))
+	if err != nil {
+		return o.Wrap(err)
+	}
+	return os.Symlink(a.inPlace[o.Name], name)
 }
-
-func (a *Attempt) inPlaceDir(f *format) string { return store.Join(a.stages[f.Dir].dir, "out-"+f.Name) }
 
 // A sideFile is one that the task wrote in its OutDir.
 type sideFile struct {
-	format      *format
+	output      *encode.Output
 	file, local string
 	size        int64
+	inPlace     bool
 }
 
 func (a *Attempt) sideFiles() (files []sideFile, err error) {
@@ -60,12 +64,13 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 		return nil, err
 	}
 	for _, e := range entries {
-		f, root := a.format(e.Name()), filepath.Join(a.outDir.Path, e.Name())
-		if f == nil {
+		o, root := a.tasks.output(e.Name()), filepath.Join(a.outDir.Path, e.Name())
+		if o == nil {
 			return nil, fmt.Errorf("the task wrote $MRFS_OUT/%s, but no output has that name; add it with -o NAME=DIR", e.Name())
 		}
-		if inPlace(f) && e.Type() == fs.ModeSymlink {
-			root = a.inPlaceDir(f)
+		linked := a.inPlace[o.Name] != "" && e.Type() == fs.ModeSymlink
+		if linked {
+			root = a.inPlace[o.Name]
 		}
 		spool.OpenUp(root)
 		before := len(files)
@@ -74,16 +79,16 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 				return err
 			}
 			if !e.Type().IsRegular() || local == root {
-				return fmt.Errorf("$MRFS_OUT/%s%s: an output holds only files and directories", f.Name, local[len(root):])
+				return fmt.Errorf("$MRFS_OUT/%s%s: an output holds only files and directories", o.Name, local[len(root):])
 			}
 			info, err := e.Info()
 			if err == nil {
-				files = append(files, sideFile{f, a.unique(f, local[len(root)+1:]+"-"+a.task), local, info.Size()})
+				files = append(files, sideFile{o, a.unique(o, local[len(root)+1:]+"-"+a.task), local, info.Size(), linked})
 			}
 			return err
 		})
 		if err == nil && len(files) > before {
-			err = f.Wrap(checkNotFull(root))
+			err = o.Wrap(spool.CheckNotFull(root))
 		}
 		if err != nil {
 			return nil, err
@@ -93,27 +98,27 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 }
 
 // stageSideFiles takes them a sink at a time, so that few are open at once.
-func (a *Attempt) stageSideFiles(ctx context.Context) (pieces []*piece, err error) {
+func (a *Attempt) stageSideFiles(ctx context.Context) (pieces []*commit.Piece, err error) {
 	files, err := a.sideFiles()
 	if err != nil {
 		return nil, err
 	}
 	groups := map[sinkKey][]sideFile{}
 	for _, file := range files {
-		key := keyFor(file.format, file.file)
+		key := keyFor(file.output, file.file)
 		groups[key] = append(groups[key], file)
 	}
 	for _, first := range files {
-		key := keyFor(first.format, first.file)
+		key := keyFor(first.output, first.file)
 		group := groups[key]
 		delete(groups, key)
-		if len(group) == 1 && a.sinks[key] == nil && inPlace(first.format) && store.Within(first.local, a.inPlaceDir(first.format)) {
-			pieces = append(pieces, &piece{Output: first.format.Name, Path: first.file, At: first.local, Size: first.size})
+		if len(group) == 1 && a.sinks[key] == nil && first.inPlace {
+			pieces = append(pieces, &commit.Piece{Output: first.output.Name, Path: first.file, At: first.local, Size: first.size})
 			continue
 		}
 		for _, file := range group {
 			if err := a.pourSideFile(ctx, file); err != nil {
-				return nil, wrapFile(file.format, file.file, err)
+				return nil, wrapFile(file.output, file.file, err)
 			}
 		}
 		staged, err := a.endSink(ctx, key, nil)
@@ -131,9 +136,9 @@ func (a *Attempt) pourSideFile(ctx context.Context, file sideFile) error {
 		return err
 	}
 	defer r.Close()
-	w, err := a.writer(file.format, file.file)
+	w, err := a.writer(file.output, file.file)
 	if err != nil {
 		return err
 	}
-	return pour(ctx, w, r, file.size)
+	return commit.Pour(ctx, w, r, file.size)
 }

@@ -1,14 +1,17 @@
-package outputs
+package tree
 
 import (
 	"container/list"
 	"context"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"syscall"
 	"time"
 
+	"mrfs/internal/output/commit"
+	"mrfs/internal/output/encode"
 	"mrfs/internal/output/result"
 	"mrfs/internal/output/spool"
 )
@@ -18,9 +21,9 @@ const maxName = 255
 // A Node is a file or directory of an output, as its writers see it. Errors
 // carry an errno. One that lost data also refuses the job's commit.
 type Node struct {
-	tree   *tree
-	format *format
-	dir    *dir
+	tree   *Tree
+	output *encode.Output
+	dir    *commit.Dir
 
 	parent   *Node
 	name     string
@@ -30,7 +33,7 @@ type Node struct {
 	modified time.Time
 
 	// pieces are what the file has become. One written in place is its one piece.
-	pieces []*piece
+	pieces []*commit.Piece
 	spool  string // empty if it is written in place, or has been dropped
 	size   int64  // while it is closed
 
@@ -49,6 +52,9 @@ type Node struct {
 
 func (n *Node) isDir() bool { return n.children != nil }
 
+// inPlace reports whether the file that a tool writes is itself the result.
+func (n *Node) inPlace() bool { return commit.InPlace(n.dir.Traits(), n.output) }
+
 func (n *Node) rel() string {
 	if n.parent == nil {
 		return "."
@@ -60,15 +66,15 @@ func (n *Node) rel() string {
 func (n *Node) Path() string {
 	n.tree.mu.Lock()
 	defer n.tree.mu.Unlock()
-	return path.Join(n.format.Name, n.rel())
+	return path.Join(n.output.Name, n.rel())
 }
 
 // Location is the output's directory.
-func (n *Node) Location() string { return n.dir.loc }
+func (n *Node) Location() string { return n.output.Dir }
 
 // local is where a file's bytes are, or empty if they have been dropped.
 func (n *Node) local() string {
-	if inPlace(n.format) && len(n.pieces) > 0 {
+	if n.inPlace() && len(n.pieces) > 0 {
 		return n.pieces[0].At
 	}
 	return n.spool
@@ -100,7 +106,7 @@ func (n *Node) change(fn func() error) error {
 	n.tree.mu.Lock()
 	defer n.tree.mu.Unlock()
 	if n.tree.sealed {
-		return errEnded
+		return ErrEnded
 	}
 	return fn()
 }
@@ -109,7 +115,8 @@ func (n *Node) change(fn func() error) error {
 // can always read it there, as the commit must.
 func (n *Node) SetPerm(perm fs.FileMode) error {
 	return n.change(func() error {
-		if n.perm = perm.Perm(); n.local() == "" || n.spool != "" {
+		n.perm = perm.Perm()
+		if n.local() == "" || n.spool != "" {
 			return nil
 		}
 		return os.Chmod(n.local(), n.perm|0o600)
@@ -119,7 +126,8 @@ func (n *Node) SetPerm(perm fs.FileMode) error {
 // SetModified reaches the stored file only if that is written in place.
 func (n *Node) SetModified(modified time.Time) error {
 	return n.change(func() error {
-		if n.modified = modified; n.local() == "" {
+		n.modified = modified
+		if n.local() == "" {
 			return nil
 		}
 		return os.Chtimes(n.local(), time.Time{}, modified)
@@ -133,22 +141,19 @@ func (n *Node) admit(name string) error {
 		return syscall.ENOENT
 	case !result.IsRelative(name) || path.Base(name) != name:
 		return syscall.EINVAL
-	case len(name+n.format.Ext) > maxName:
+	case len(name+n.output.Ext) > maxName:
 		return syscall.ENAMETOOLONG
 	}
-	return n.dir.admit(path.Join(n.rel(), name))
+	return n.dir.Admit(path.Join(n.rel(), name))
 }
 
 func (n *Node) newChild(name string, perm fs.FileMode) (*Node, error) {
 	if n.children[name] != nil {
 		return nil, syscall.EEXIST
 	}
-	child := &Node{tree: n.tree, format: n.format, dir: n.dir, parent: n, name: name, perm: perm.Perm(), modified: time.Now()}
+	child := &Node{tree: n.tree, output: n.output, dir: n.dir, parent: n, name: name, perm: perm.Perm(), modified: time.Now()}
 	return child, n.admit(name)
 }
-
-// showsDirs reports whether a directory appears in DIR as soon as it is made.
-func (n *Node) showsDirs() bool { return n.dir.direct && !n.format.Routed() }
 
 // Mkdir makes a directory in this one.
 func (n *Node) Mkdir(name string, perm fs.FileMode) (child *Node, err error) {
@@ -169,20 +174,12 @@ func (n *Node) Mkdir(name string, perm fs.FileMode) (child *Node, err error) {
 	return child, err
 }
 
+// showDir leaves out a routed output's directories, which only name writers.
 func (n *Node) showDir() error {
-	if !n.showsDirs() {
+	if n.output.Routed() {
 		return nil
 	}
-	n.dir.mu.Lock()
-	defer n.dir.mu.Unlock()
-	return n.dir.makeDirs(n.rel())
-}
-
-// hideDir leaves a directory that another output still uses.
-func (n *Node) hideDir(rel string) {
-	n.dir.mu.Lock()
-	defer n.dir.mu.Unlock()
-	n.dir.unmake(rel)
+	return n.dir.ShowDir(n.rel())
 }
 
 // Create makes an empty file in this directory, and opens it for writing. While
@@ -191,13 +188,13 @@ func (n *Node) Create(ctx context.Context, name string, perm fs.FileMode) (child
 	t := n.tree
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !inPlace(n.format) {
+	if !n.inPlace() {
 		if err := t.waitFor(ctx, func() bool { return t.spooled <= t.cacheSize || t.idle() }); err != nil {
 			return nil, nil, syscall.EINTR
 		}
 	}
 	if t.sealed {
-		return nil, nil, errEnded
+		return nil, nil, ErrEnded
 	}
 	if child, err = n.newChild(name, perm); err != nil {
 		return nil, nil, err
@@ -218,45 +215,34 @@ func (n *Node) Create(ctx context.Context, name string, perm fs.FileMode) (child
 
 // checkFree tells a writer at once what the commit would find, were the node at rel.
 func (n *Node) checkFree(rel string) error {
-	if n.dir.ifExists != ifExistsAppend || n.format.Routed() {
+	switch {
+	case n.output.Routed():
 		return nil
+	case !n.isDir():
+		return n.dir.CheckFree(rel+n.output.Ext, false)
 	}
-	stored := rel
-	if !n.isDir() {
-		stored += n.format.Ext
-	}
-	old, err := n.dir.st.Stat(n.dir.at(stored))
-	if err != nil {
-		return unlessMissing(err)
-	}
-	if !n.isDir() || !old.IsDir || old.IsLink {
-		return n.dir.taken(stored)
-	}
+	err := n.dir.CheckFree(rel, true)
 	for name, child := range n.children {
-		if err := child.checkFree(path.Join(rel, name)); err != nil {
-			return err
+		if err == nil {
+			err = child.checkFree(path.Join(rel, name))
 		}
 	}
-	return nil
+	return err
 }
 
 func (n *Node) makeFile() error {
-	if !inPlace(n.format) {
+	if !n.inPlace() {
 		return n.newSpool()
 	}
-	p := &piece{Output: n.format.Name, Path: n.rel(), At: n.dir.stage.newLoc()}
-	n.pieces = []*piece{p}
-	return steps(
-		func() error { return n.dir.st.putBytes(p.At, nil) },
-		func() error { return os.Chmod(p.At, n.perm|0o600) },
-		n.show)
-}
-
-func (n *Node) show() error {
-	if !n.dir.direct {
-		return nil
+	p, err := n.dir.Stage.Put(n.output, n.rel(), func(io.Writer) error { return nil })
+	n.pieces = []*commit.Piece{p}
+	if err == nil {
+		err = os.Chmod(p.At, n.perm|0o600)
 	}
-	return n.dir.show(n.pieces, nil)
+	if err != nil {
+		return err
+	}
+	return n.dir.Add(n.pieces, nil)
 }
 
 // Remove removes a file, with all that it delivered, or an empty directory.
@@ -271,8 +257,8 @@ func (n *Node) remove(name string) error {
 		return syscall.ENOENT
 	case len(child.children) > 0:
 		return syscall.ENOTEMPTY
-	case child.isDir() && n.showsDirs():
-		n.hideDir(child.rel())
+	case child.isDir() && !n.output.Routed():
+		n.dir.HideDir(child.rel())
 	}
 	delete(n.children, name)
 	return n.tree.failLocked(child.discard())
@@ -286,5 +272,5 @@ func (n *Node) discard() error {
 	n.tree.broadcast()
 	pieces := n.pieces
 	n.pieces = nil
-	return n.dir.withdraw(pieces)
+	return n.dir.Withdraw(pieces)
 }

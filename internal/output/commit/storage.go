@@ -1,4 +1,4 @@
-package outputs
+package commit
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
-	"time"
 
 	"mrfs/internal/output/spool"
 	"mrfs/store"
@@ -16,11 +15,11 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// storeCalls is how many calls to a store one step has under way at once.
-const storeCalls = 4
-
-// storage is a store with retries for the calls that change it.
-type storage struct{ store.Store }
+// storage is one directory's store, with retries for the calls that change it.
+type storage struct {
+	store.Store
+	traits store.Traits
+}
 
 // No retry mends these. A store that reports a deadline has already waited.
 var lastingErrors = []error{
@@ -28,14 +27,10 @@ var lastingErrors = []error{
 	syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.ENAMETOOLONG, syscall.ENOTEMPTY,
 }
 
-// retry repeats op while its error may pass. A remote store is given long
-// enough for a NameNode to fail over.
-func retry(loc string, op func() error) error {
-	wait, tries := backoff.NewExponentialBackOff(), uint(6)
-	wait.Multiplier = 2
-	if store.IsLocal(loc) {
-		wait.InitialInterval, tries = time.Millisecond, 3
-	}
+// retry repeats op while its error may pass.
+func (s storage) retry(op func() error) error {
+	wait := backoff.NewExponentialBackOff()
+	wait.InitialInterval, wait.Multiplier = s.traits.FirstWait, 2
 	_, err := backoff.Retry(context.Background(), func() (struct{}, error) {
 		err := op()
 		for _, lasting := range lastingErrors {
@@ -44,7 +39,7 @@ func retry(loc string, op func() error) error {
 			}
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(wait), backoff.WithMaxTries(tries), backoff.WithMaxElapsedTime(0))
+	}, backoff.WithBackOff(wait), backoff.WithMaxTries(uint(max(1, s.traits.Tries))), backoff.WithMaxElapsedTime(0))
 	if permanent, ok := errors.AsType[*backoff.PermanentError](err); ok {
 		return permanent.Unwrap()
 	}
@@ -67,38 +62,16 @@ func (s storage) exists(loc string) (bool, error) {
 	return err == nil, unlessMissing(err)
 }
 
-// moved reports whether a rename has happened.
-func (s storage) moved(from, to string) (bool, error) {
-	if there, err := s.exists(from); there || err != nil {
-		return false, err
-	}
-	return s.exists(to)
-}
-
-// move renames. If the reply is lost, it looks at what happened.
-func (s storage) move(from, to string) error {
-	inDoubt := false
-	return retry(to, func() error {
-		err := s.Rename(from, to)
-		if inDoubt = inDoubt || !missing(err); err != nil && inDoubt {
-			if done, _ := s.moved(from, to); done {
-				return nil
-			}
-		}
-		return err
-	})
-}
-
-func (s storage) mkdir(loc string) error { return retry(loc, func() error { return s.Mkdir(loc) }) }
+func (s storage) mkdir(loc string) error { return s.retry(func() error { return s.Mkdir(loc) }) }
 
 func (s storage) remove(loc string) error {
-	return retry(loc, func() error { return unlessMissing(s.Remove(loc)) })
+	return s.retry(func() error { return unlessMissing(s.Remove(loc)) })
 }
 
 func (s storage) removeAll(loc string) error {
-	return retry(loc, func() error {
+	return s.retry(func() error {
 		err := store.RemoveAll(s, loc)
-		if errors.Is(err, fs.ErrPermission) && store.IsLocal(loc) {
+		if errors.Is(err, fs.ErrPermission) && s.traits.OSPaths {
 			spool.OpenUp(loc)
 			return store.RemoveAll(s, loc)
 		}
@@ -109,7 +82,7 @@ func (s storage) removeAll(loc string) error {
 // removeIfEmpty removes loc if it is an empty directory.
 func (s storage) removeIfEmpty(loc string) error {
 	info, err := s.Stat(loc)
-	if err != nil || !info.IsDir || info.IsLink {
+	if err != nil || !isRealDir(info) {
 		return unlessMissing(err)
 	}
 	if entries, err := s.List(loc); err != nil || len(entries) > 0 {
@@ -133,18 +106,18 @@ func (c *countingWriter) Write(p []byte) (n int, err error) {
 	return n, c.err
 }
 
-// put creates a file of this job's own. No store can go on after a failed
-// write, so each try calls fill for the whole file again.
-func (s storage) put(loc string, fill func(io.Writer) error) (size int64, err error) {
+// put writes a file. No store can go on after a failed write, so each further try
+// removes what is there, and calls fill for the whole file again.
+func (s storage) put(create func() (store.Writer, error), remove func() error, fill func(io.Writer) error) (size int64, err error) {
 	tried := false
-	err = retry(loc, func() error {
+	err = s.retry(func() error {
 		if tried {
-			if err := unlessMissing(s.Remove(loc)); err != nil {
+			if err := remove(); err != nil {
 				return err
 			}
 		}
 		tried = true
-		w, err := s.Create(loc)
+		w, err := create()
 		if err != nil {
 			return err
 		}
@@ -162,23 +135,17 @@ func (s storage) put(loc string, fill func(io.Writer) error) (size int64, err er
 	return size, err
 }
 
+// putBytes writes an ordinary file of the job's own.
 func (s storage) putBytes(loc string, data []byte) error {
-	_, err := s.put(loc, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
+	_, err := s.put(func() (store.Writer, error) { return s.Create(loc) }, func() error { return s.remove(loc) }, writing(data))
 	return err
 }
 
-// swapIn makes loc hold data, whole or not at all, even across a crash.
-func (s storage) swapIn(loc string, data []byte) error {
-	draft := loc + ".new"
-	return steps(
-		func() error { return s.remove(draft) },
-		func() error { return s.putBytes(draft, data) },
-		func() error { return s.Sync(draft) },
-		func() error { return s.move(draft, loc) },
-		func() error { return s.Sync(store.Dir(loc)) })
+func writing(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
 }
 
 // steps calls each function in turn until one fails.
@@ -191,12 +158,13 @@ func steps(fns ...func() error) error {
 	return nil
 }
 
-// inParallel calls fn for each item until one fails.
-func inParallel[T any](items []T, fn func(int, T) error) error {
+// inParallel calls fn for each item until one fails, as many at once as the store likes.
+func inParallel[T any](traits store.Traits, items []T, fn func(int, T) error) error {
+	workers := max(1, traits.Changes)
 	group, failed := errgroup.WithContext(context.Background())
-	for worker := range min(storeCalls, len(items)) {
+	for worker := range min(workers, len(items)) {
 		group.Go(func() error {
-			for i := worker; i < len(items) && failed.Err() == nil; i += storeCalls {
+			for i := worker; i < len(items) && failed.Err() == nil; i += workers {
 				if err := fn(i, items[i]); err != nil {
 					return err
 				}

@@ -1,4 +1,4 @@
-package outputs
+package tree
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ func (n *Node) Rename(name string, to *Node, newName string) error {
 		}
 		var left []string // directories, parents first
 		child.walk(func(moved *Node) {
-			if moved.isDir() && n.showsDirs() {
+			if moved.isDir() && !n.output.Routed() {
 				left = append(left, moved.rel())
 			}
 		})
@@ -32,7 +32,7 @@ func (n *Node) Rename(name string, to *Node, newName string) error {
 			err = cmp.Or(err, moved.follow())
 		})
 		for _, rel := range slices.Backward(left) {
-			n.hideDir(rel)
+			n.dir.HideDir(rel)
 		}
 		return n.tree.failLocked(err)
 	})
@@ -42,7 +42,7 @@ func (n *Node) checkMove(to *Node, newName string) (err error) {
 	switch {
 	case n == nil:
 		return syscall.ENOENT
-	case to.format != n.format:
+	case to.output != n.output:
 		return syscall.EXDEV // so mv copies it
 	}
 	switch old := to.children[newName]; {
@@ -57,7 +57,7 @@ func (n *Node) checkMove(to *Node, newName string) (err error) {
 		}
 	}
 	n.walk(func(moved *Node) {
-		if moved.format.Routed() && !moved.format.Joined() && moved.dropped() {
+		if moved.boundToName() && moved.dropped() {
 			err = moved.errDropped("renamed")
 		}
 	})
@@ -72,24 +72,22 @@ func (n *Node) follow() error {
 	switch {
 	case n.isDir():
 		return n.showDir()
-	case n.format.Joined(): // its name is in no path
+	case n.output.Joined(): // its name is in no path
 		return nil
-	case n.spool != "" && (n.format.Routed() || n.settled != n.version):
+	case n.spool != "" && (n.boundToName() || n.settled != n.version):
 		// It is delivered again, or at last, under its new name.
 		pieces := n.pieces
 		n.pieces = nil
 		n.touch()
 		n.enqueue()
-		return n.dir.withdraw(pieces)
+		return n.dir.Withdraw(pieces)
 	case len(n.pieces) == 0: // its delivery failed
 		return nil
 	}
-	p, rel := n.pieces[0], n.rel()+n.format.Ext
-	if !n.dir.direct {
-		p.Path = rel
-		return nil
-	}
-	n.dir.mu.Lock()
-	defer n.dir.mu.Unlock()
-	return n.dir.place(p, rel, nil)
+	return n.dir.Rename(n.pieces[0], n.rel()+n.output.Ext)
+}
+
+// boundToName reports whether a file must be delivered again if its name changes.
+func (n *Node) boundToName() bool {
+	return !n.output.Joined() && (n.output.Routed() || !n.dir.Renames())
 }

@@ -1,4 +1,4 @@
-package outputs
+package tree
 
 import (
 	"cmp"
@@ -28,7 +28,7 @@ func (n *Node) Open(writable bool) (*Handle, error) {
 	case err != nil:
 		return nil, err
 	case t.sealed && writable:
-		return nil, errEnded
+		return nil, ErrEnded
 	case n.dropped() && !writable:
 		return nil, n.errDropped("read")
 	}
@@ -54,9 +54,10 @@ func (n *Node) openLocked(writable bool) (*Handle, error) {
 		if err := n.openLocal(); err != nil {
 			return nil, err
 		}
-		n.unwatched = n.handles == 0 && hasAmpleRoom(n.open.File)
+		n.unwatched = n.handles == 0 && spool.HasAmpleRoom(n.open.File)
 	}
-	if n.handles++; writable {
+	n.handles++
+	if writable {
 		n.writers++
 		n.touch()
 	}
@@ -69,7 +70,7 @@ func (n *Node) openLocked(writable bool) (*Handle, error) {
 func (n *Node) openLocal() error {
 	f, err := os.OpenFile(n.local(), os.O_RDWR|unix.O_NOFOLLOW, 0)
 	if err == nil {
-		n.open = &spool.File{File: f, End: n.format.Dialect.End}
+		n.open = &spool.File{File: f, End: n.output.Dialect.End}
 	}
 	return err
 }
@@ -93,7 +94,7 @@ func (h *Handle) file(write bool) (*spool.File, error) {
 	defer n.tree.mu.Unlock()
 	switch {
 	case write && n.tree.stopped():
-		return nil, errEnded
+		return nil, ErrEnded
 	case n.open == nil && write:
 		return nil, n.errDropped("extended")
 	case n.open == nil:
@@ -138,8 +139,8 @@ func (h *Handle) Flush() error {
 	n.tree.mu.Lock()
 	appender, file, unwatched := h.appender, n.open, n.unwatched && h.writable
 	n.tree.mu.Unlock()
-	if unwatched && isFull(file.File) {
-		return h.failed(errMayBeLost)
+	if unwatched && spool.IsFull(file.File) {
+		return h.failed(spool.ErrMayBeLost)
 	}
 	if appender == nil {
 		return nil
@@ -150,7 +151,7 @@ func (h *Handle) Flush() error {
 // Sync makes a file that is written in place durable. A spool is not the result.
 func (h *Handle) Sync() error {
 	f, err := h.file(false)
-	if err != nil || !inPlace(h.node.format) {
+	if err != nil || !h.node.inPlace() {
 		return nil
 	}
 	return h.failed(f.Sync())
@@ -161,7 +162,7 @@ func (h *Handle) failed(err error) error {
 		return nil
 	}
 	where := "writing " + h.node.Path()
-	if !inPlace(h.node.format) {
+	if !h.node.inPlace() {
 		where += " to its spool under --tmp"
 	}
 	return h.node.tree.fail(fmt.Errorf("%s: %w", where, err))
@@ -175,17 +176,20 @@ func (h *Handle) Close() error {
 	defer n.tree.mu.Unlock()
 	if n.open != nil {
 		info, statErr := n.open.Stat()
-		if err = cmp.Or(err, statErr); statErr == nil {
+		err = cmp.Or(err, statErr)
+		if statErr == nil {
 			n.size, n.modified = info.Size(), info.ModTime()
 		}
 	}
-	if n.handles--; n.handles == 0 && n.open != nil {
+	n.handles--
+	if n.handles == 0 && n.open != nil {
 		err = cmp.Or(err, n.open.Close())
 		n.open, n.unwatched = nil, false
 		n.tree.dropOldest() // which passes over open files
 	}
 	if h.writable {
-		if n.writers--; n.writers == 0 {
+		n.writers--
+		if n.writers == 0 {
 			delete(n.tree.writing, n)
 			n.enqueue()
 			n.tree.broadcast()
@@ -200,7 +204,7 @@ func (n *Node) Truncate(size int64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.stopped() || t.sealed && n.writers == 0 {
-		return errEnded
+		return ErrEnded
 	}
 	if err := n.checkFile(); err != nil {
 		return err

@@ -1,9 +1,8 @@
-package outputs
+package tree
 
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"mrfs/internal/output/commit"
 	"mrfs/internal/output/spool"
 )
 
@@ -41,21 +41,23 @@ func (n *Node) newSpool() (err error) {
 func (n *Node) dropped() bool { return !n.isDir() && n.open == nil && n.local() == "" }
 
 func (n *Node) errDropped(verb string) error {
-	return refusal{syscall.EPERM, fmt.Sprintf("%s cannot be %s: it was delivered and its spool dropped; raise --cache-size",
-		path.Join(n.format.Name, n.rel()), verb)}
+	return commit.Refuse(syscall.EPERM, "%s cannot be %s: it was delivered and its spool dropped; raise --cache-size",
+		path.Join(n.output.Name, n.rel()), verb)
 }
 
 func (n *Node) uncount() {
 	n.tree.spooled -= n.counted
-	if n.counted = 0; n.droppable != nil {
+	n.counted = 0
+	if n.droppable != nil {
 		n.tree.droppable.Remove(n.droppable)
 		n.droppable = nil
 	}
 }
 
 func (n *Node) dropSpool() {
-	if n.uncount(); n.spool != "" {
-		_ = os.Remove(n.spool) // or it goes with its directory
+	n.uncount()
+	if n.spool != "" {
+		_ = os.Remove(n.spool) // failing that, it goes with its directory
 		n.spool = ""
 	}
 }
@@ -84,22 +86,23 @@ func (n *Node) enqueue() {
 	if n.due.IsZero() {
 		n.due, t.queue = time.Now().Add(deliveryDelay), append(t.queue, n)
 	}
-	if t.workers < storeCalls {
+	if t.workers < t.maxWorkers {
 		t.workers++
 		go t.work()
 	}
 }
 
-func (t *tree) dropOldest() {
+func (t *Tree) dropOldest() {
 	for e := t.droppable.Front(); e != nil && t.spooled > t.cacheSize; {
 		n := e.Value.(*Node)
-		if e = e.Next(); n.handles == 0 {
+		e = e.Next()
+		if n.handles == 0 {
 			n.dropSpool()
 		}
 	}
 }
 
-func (t *tree) work() {
+func (t *Tree) work() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for len(t.queue) > 0 {
@@ -108,7 +111,8 @@ func (t *tree) work() {
 		if wait := time.Until(n.due); wait > 0 && !t.sealed && t.spooled <= t.cacheSize {
 			t.unlocked(func() { time.Sleep(wait) })
 		}
-		if n.due = (time.Time{}); n.spool != "" && n.writers == 0 && n.settled != n.version && !t.stopped() {
+		n.due = time.Time{}
+		if n.spool != "" && n.writers == 0 && n.settled != n.version && !t.stopped() {
 			t.deliver(n)
 		}
 	}
@@ -116,34 +120,35 @@ func (t *tree) work() {
 	t.broadcast()
 }
 
-func (t *tree) unlocked(fn func()) {
+func (t *Tree) unlocked(fn func()) {
 	t.mu.Unlock()
 	defer t.mu.Lock()
 	fn()
 }
 
-func (t *tree) deliver(n *Node) {
+func (t *Tree) deliver(n *Node) {
 	version, rel, size := n.version, n.rel(), n.size
 	ctx, cancel := context.WithCancel(t.ctx)
 	defer cancel()
 	n.cutShort = cancel
-	var pieces []*piece
+	var pieces []*commit.Piece
 	file, err := os.Open(n.spool)
 	if err == nil {
 		t.unlocked(func() {
-			pieces, err = n.encode(ctx, rel, file, size)
+			pieces, err = n.dir.Stage.Deliver(ctx, n.output, rel, file, size)
 			_ = file.Close()
 		})
 	}
 	if n.version != version || t.stopped() {
-		t.unlocked(func() { _ = n.dir.withdraw(pieces) }) // or they go with _temporary
+		t.unlocked(func() { _ = n.dir.Withdraw(pieces) }) // failing that, they go with the job's work
 		return
 	}
 	if err == nil {
 		err = n.replacePieces(pieces)
 	}
-	if n.settled = version; err != nil {
-		name := path.Join(n.format.Name, rel)
+	n.settled = version
+	if err != nil {
+		name := path.Join(n.output.Name, rel)
 		_ = t.failLocked(fmt.Errorf("delivering %s: %w", name, err))
 		if t.onDelivery != nil {
 			t.onDelivery(name, err)
@@ -154,27 +159,12 @@ func (t *tree) deliver(n *Node) {
 	t.broadcast()
 }
 
-func (n *Node) encode(ctx context.Context, rel string, file *os.File, size int64) ([]*piece, error) {
-	f, stage := n.format, n.dir.stage
-	if !f.Routed() {
-		p, err := stage.put(f, rel+f.Ext, func(w io.Writer) error { return pour(ctx, f.Unrouted(w), file, size) })
-		return []*piece{p}, err
-	}
-	sink, err := stage.newSink(f, rel)
-	if err != nil {
-		return nil, err
-	}
-	return sink.end(ctx, pour(ctx, sink.writer(f, rel, rel), file, size))
-}
-
-func (n *Node) replacePieces(pieces []*piece) error {
+func (n *Node) replacePieces(pieces []*commit.Piece) error {
 	older := n.pieces
-	if n.dir.direct {
-		if err := n.dir.show(pieces, older); err != nil {
-			n.pieces = slices.Concat(older, pieces)
-			return err
-		}
+	if err := n.dir.Add(pieces, older); err != nil {
+		n.pieces = slices.Concat(older, pieces)
+		return err
 	}
 	n.pieces = pieces
-	return n.dir.withdraw(older)
+	return n.dir.Withdraw(older)
 }

@@ -1,4 +1,4 @@
-package outputs
+package spool
 
 import (
 	"fmt"
@@ -11,7 +11,8 @@ import (
 // This file is about writes that we do not see fail: those that the kernel passes
 // through to a file, and a task's own. A disk that is full afterwards is a failure.
 
-var errMayBeLost = fmt.Errorf("a write may have been lost: %w", syscall.ENOSPC)
+// ErrMayBeLost is the failure of a file whose disk is full.
+var ErrMayBeLost = fmt.Errorf("a write may have been lost: %w", syscall.ENOSPC)
 
 // room is what ordinary users may still write on a file's disk, and its size.
 // Both are 0 if it does not tell.
@@ -23,26 +24,27 @@ func room(f *os.File) (free, size uint64) {
 	return st.Bavail * uint64(st.Bsize), st.Blocks * uint64(st.Bsize)
 }
 
-func hasAmpleRoom(f *os.File) bool {
+// HasAmpleRoom reports whether a file may be written unwatched.
+func HasAmpleRoom(f *os.File) bool {
 	free, _ := room(f)
 	return free >= 1<<30
 }
 
-// isFull allows for file systems that refuse writes a little before the last block.
-func isFull(f *os.File) bool {
+// IsFull allows for file systems that refuse writes a little before the last block.
+func IsFull(f *os.File) bool {
 	free, size := room(f)
 	return free < min(8<<20, size/64)
 }
 
-// checkNotFull is for a directory that a command has written in.
-func checkNotFull(dir string) error {
+// CheckNotFull is for a directory that a command has written in.
+func CheckNotFull(dir string) error {
 	f, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	if isFull(f) {
-		return fmt.Errorf("%s: %w", dir, errMayBeLost)
+	if IsFull(f) {
+		return fmt.Errorf("%s: %w", dir, ErrMayBeLost)
 	}
 	return nil
 }

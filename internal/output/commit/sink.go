@@ -1,0 +1,177 @@
+package commit
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"sync"
+
+	"mrfs/internal/ctxio"
+	"mrfs/internal/output/encode"
+	"mrfs/internal/output/route"
+	"mrfs/internal/output/spool"
+	"mrfs/store"
+)
+
+// A Sink turns the records of one or more writers, who take turns, into pieces.
+type Sink interface {
+	// Writer starts one writer's records. Its output o must be like the sink's.
+	Writer(o *encode.Output, file, task string) io.WriteCloser
+	// End stages the pieces, or drops them and returns failure if that is set.
+	End(ctx context.Context, failure error) ([]*Piece, error)
+}
+
+// NewSink returns the sink for a file of this name, or for all files if o is routed.
+func (s *Stage) NewSink(o *encode.Output, file string) (_ Sink, err error) {
+	if o.Routed() {
+		return s.newPackSink(o)
+	}
+	sink := &fileSink{piece: Piece{Output: o.Name, Path: file + o.Ext, At: s.newLoc()}}
+	if sink.out, err = s.newStream(sink.piece.At, store.Join(s.work.dir, sink.piece.Path)); err != nil {
+		return nil, err
+	}
+	if sink.encoder, err = o.NewEncoder(sink.out); err != nil {
+		return nil, sink.out.end(context.Background(), err)
+	}
+	return sink, nil
+}
+
+// Deliver stages what a local file becomes, which a mount's writer has named rel.
+func (s *Stage) Deliver(ctx context.Context, o *encode.Output, rel string, file *os.File, size int64) ([]*Piece, error) {
+	if !o.Routed() {
+		p, err := s.Put(o, rel+o.Ext, func(w io.Writer) error { return Pour(ctx, o.Unrouted(w), file, size) })
+		return []*Piece{p}, err
+	}
+	sink, err := s.newPackSink(o)
+	if err != nil {
+		return nil, err
+	}
+	return sink.End(ctx, Pour(ctx, sink.Writer(o, rel, rel), file, size))
+}
+
+// A fileSink stages one file.
+type fileSink struct {
+	piece   Piece
+	out     *stream
+	encoder *encode.Encoder
+	// owed is the record end that the last writer left out.
+	owed []byte
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func (s *fileSink) Writer(o *encode.Output, _, _ string) io.WriteCloser {
+	end, first := []byte{o.Dialect.End}, true
+	return o.Unrouted(writerFunc(func(p []byte) (int, error) {
+		if len(p) == 0 {
+			return 0, nil
+		}
+		if first {
+			if _, err := s.encoder.Write(s.owed); err != nil {
+				return 0, err
+			}
+		}
+		first, s.owed = false, nil
+		if p[len(p)-1] != end[0] {
+			s.owed = end
+		}
+		return s.encoder.Write(p)
+	}))
+}
+
+func (s *fileSink) End(ctx context.Context, failure error) ([]*Piece, error) {
+	err := s.out.end(ctx, cmp.Or(failure, s.encoder.Close()))
+	s.piece.Size = s.out.size
+	return []*Piece{&s.piece}, err
+}
+
+// A packSink routes records into a pack. If the commit is to join it with others
+// it is staged as it is. If not, it is local, and is made into files at its end.
+type packSink struct {
+	stage  *Stage
+	output *encode.Output
+	packer *route.Packer
+	staged *stream
+	local  *os.File
+}
+
+func (s *Stage) newPackSink(o *encode.Output) (sink *packSink, err error) {
+	sink = &packSink{stage: s, output: o}
+	if o.Joined() {
+		sink.staged, err = s.newStream(s.newLoc(), "")
+		sink.packer = route.NewPacker(sink.staged)
+	} else {
+		sink.local, err = spool.Scratch(s.tmp)
+		sink.packer = route.NewPacker(sink.local)
+	}
+	return sink, err
+}
+
+func (s *packSink) Writer(o *encode.Output, file, task string) io.WriteCloser {
+	return o.Routing(s.packer, file, task)
+}
+
+func (s *packSink) End(ctx context.Context, failure error) ([]*Piece, error) {
+	defer s.packer.Abort()
+	var runs []int64
+	if failure == nil {
+		runs, failure = s.packer.Finish()
+	}
+	if s.staged != nil {
+		return []*Piece{{Output: s.output.Name, At: s.staged.at, Size: s.staged.size, Runs: runs}}, s.staged.end(ctx, failure)
+	}
+	defer s.local.Close()
+	if failure != nil {
+		return nil, failure
+	}
+	return s.stage.unpack(ctx, s.output, []route.Pack{route.Scratch(s.local, runs)})
+}
+
+// unpack stages a file for each path in the packs.
+func (s *Stage) unpack(ctx context.Context, o *encode.Output, packs []route.Pack) ([]*Piece, error) {
+	var mu sync.Mutex
+	var pieces []*Piece
+	err := route.Unpack(packs, s.tmp, s.work.st.traits.Changes, func(rel string, records route.Content) error {
+		p, err := s.Put(o, rel, func(w io.Writer) error { return records.CopyTo(ctxio.Writer(ctx, w)) })
+		mu.Lock()
+		defer mu.Unlock()
+		pieces = append(pieces, p)
+		return err
+	})
+	if err != nil {
+		// What cannot be discarded now goes with the job's work.
+		_ = inParallel(s.work.st.traits, pieces, func(_ int, p *Piece) error { return s.work.pub.discard(p.At) })
+		return nil, err
+	}
+	return pieces, nil
+}
+
+// join returns the directory's files among pieces, with its packs made into files on the stage.
+func (d *Dir) join(ctx context.Context, s *Stage, pieces []*Piece) (files []*Piece, err error) {
+	likeness := map[string]string{}
+	for _, o := range d.outputs {
+		likeness[o.Name] = o.Likeness()
+	}
+	packs := map[string][]route.Pack{}
+	for _, p := range pieces {
+		switch like, ours := likeness[p.Output]; {
+		case ours && p.isPack():
+			open := func() (route.Source, error) { return d.st.Open(p.At) }
+			packs[like] = append(packs[like], route.Pack{Open: open, Runs: p.Runs})
+		case ours:
+			files = append(files, p)
+		}
+	}
+	for _, o := range d.outputs {
+		joined, err := s.unpack(ctx, o, packs[likeness[o.Name]])
+		if err != nil {
+			return nil, o.Wrap(err)
+		}
+		delete(packs, likeness[o.Name])
+		files = append(files, joined...)
+	}
+	return files, nil
+}
