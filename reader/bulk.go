@@ -10,7 +10,7 @@ import "bytes"
 func (s *Scanner) takeRecords() []byte {
 	fr, ok := s.records.(*frames)
 	// The first record takes the long way, which deals with a BOM and a header.
-	if !ok || s.count == 0 || s.end != "\n" || s.file.opts.Key != "" || fr.checksEncoding || fr.finished() {
+	if !ok || s.count == 0 || s.limit > 0 || s.end != "\n" || s.file.opts.Key != "" || fr.checksEncoding || fr.finished() {
 		return nil
 	}
 	data := fr.ahead(fr.r.End)

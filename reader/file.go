@@ -37,6 +37,8 @@ type Range struct {
 	From *Mark
 	// Until, if positive, makes the range the decoded bytes from From up to Until.
 	Until int64
+	// Limit, if positive, ends the range after so many records.
+	Limit int64
 }
 
 // Everything is the range of an unsplit read.

@@ -34,6 +34,7 @@ type Scanner struct {
 	records   records
 	record    Record
 	count     int64
+	limit     int64
 	from, to  int64
 	hasHeader bool
 	end       string
@@ -61,7 +62,7 @@ func (f *File) scan(r Range) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Scanner{file: f, records: records, hasHeader: f.opts.hasHeader(), end: f.opts.RecordEnd(), keyEnd: f.opts.keyEnd()}
+	s := &Scanner{file: f, records: records, limit: r.Limit, hasHeader: f.opts.hasHeader(), end: f.opts.RecordEnd(), keyEnd: f.opts.keyEnd()}
 	if f.opts.Key == "path" {
 		s.keyPath = escapeField.Replace(f.src.Name) + s.keyEnd
 	}
@@ -72,6 +73,9 @@ func (f *File) isHeader(rec *Record) bool { return rec.Offset == 0 && f.opts.has
 
 // Next returns io.EOF after the last record.
 func (s *Scanner) Next() (*Record, error) {
+	if s.limit > 0 && s.count == s.limit {
+		return nil, io.EOF
+	}
 	for {
 		if err := s.records.next(&s.record); err != nil {
 			return nil, err
@@ -92,15 +96,35 @@ func (s *Scanner) Count() int64 { return s.count }
 // Span is the decoded bytes that the records given so far lie in.
 func (s *Scanner) Span() (from, to int64) { return s.from, s.to }
 
-// Block finds a codec's first block at or after a stored offset, if the Scanner
-// has come to it: where it is stored, and its place among the records' offsets.
-func (s *Scanner) Block(from int64) (stored, decoded int64, found bool) {
+// frames is nil unless the format has a framing and the range may have records.
+func (s *Scanner) frames() *frames {
 	records := s.records
 	if kv, ok := records.(keyValues); ok {
 		records = kv.records
 	}
-	text, ok := records.(*frames)
-	if !ok || text.w == nil || text.w.blocks == nil {
+	if text, ok := records.(*frames); ok && text.w != nil {
+		return text
+	}
+	return nil
+}
+
+// Mark returns the place from which Next will read on. Only text has marks.
+func (s *Scanner) Mark() (m Mark, found bool) {
+	if text := s.frames(); text != nil {
+		return text.w.mark(text.anchor), true
+	}
+	return Mark{}, false
+}
+
+// Append renders the record that Next has just given, as Read would. If the
+// record has a Stream, that must follow.
+func (s *Scanner) Append(dst []byte) ([]byte, error) { return s.render(dst) }
+
+// Block finds a codec's first block at or after a stored offset, if the Scanner
+// has come to it: where it is stored, and its place among the records' offsets.
+func (s *Scanner) Block(from int64) (stored, decoded int64, found bool) {
+	text := s.frames()
+	if text == nil || text.w.blocks == nil {
 		return 0, 0, false
 	}
 	starts := text.w.blocks.starts

@@ -29,6 +29,9 @@ type Input struct {
 	// this many busy.
 	Workers int
 
+	// Head, if positive, keeps only so many records, from the start, as one split.
+	Head int64
+
 	Suffix string
 	Reader reader.Options
 }

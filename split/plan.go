@@ -177,7 +177,7 @@ func (p *InputPlan) findObstacles(st store.Store) error {
 	var group errgroup.Group
 	group.SetLimit(atOnce)
 	for _, f := range p.Files {
-		if !f.Splittable || f.Size == 0 || !p.Reader.MayHaveObstacle(f.Path) {
+		if !f.Splittable || f.Size == 0 || p.Head > 0 || !p.Reader.MayHaveObstacle(f.Path) {
 			continue
 		}
 		group.Go(func() (err error) {
@@ -199,6 +199,8 @@ func (p *InputPlan) Cut(st store.Store) error {
 	var groups [][]Part
 	var err error
 	switch {
+	case p.Head > 0:
+		groups, err = p.cutHead(st)
 	case p.Reader.RecordsPerSplit() > 0:
 		groups, err = p.cutByRecords(st)
 	case p.Combine:

@@ -106,6 +106,8 @@ var options = []option{
 		text(func(t target) *string { return &t.in.Exclude }), nil},
 	{Inputs, "combine", "", "pack small files into splits of max-split",
 		flag(func(t target) *bool { return &t.in.Combine }), nil},
+	{Inputs, "head", "", "read only the first `N` records, as one split",
+		count(1, func(t target) *int64 { return &t.in.Head }), nil},
 	{Inputs, "codec", "", "`CODEC`, whatever the extension: none, " + codecs,
 		text(func(t target) *string { return &t.in.Reader.Codec }), nil},
 	{Inputs, "encoding", "", "the text's `ENCODING`, if not UTF-8: gbk, latin1, ...",

@@ -97,6 +97,12 @@ func (c *comparison) run(b batch) error {
 	for _, f := range b.files {
 		whole.Parts = append(whole.Parts, split.Part{File: f, Range: reader.Everything()})
 	}
+	if c.in.Head > 0 { // The splits are not meant to hold the rest.
+		whole.Parts = nil
+		for _, s := range b.splits {
+			whole.Parts = append(whole.Parts, s.Parts...)
+		}
+	}
 	unsplit, err := c.opener.Open(allRecords(whole))
 	if err != nil {
 		return err

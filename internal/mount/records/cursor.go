@@ -113,8 +113,8 @@ func (c *cursor) reread(e *entry) (*page, error) {
 }
 
 func (c *cursor) pass(rec *reader.Record) {
-	// A filter may count from the part's start, and a run of lines is not cut by anchors.
-	if rec.Anchor != c.at.anchor && c.split.Reader.Filter == "" && c.part().Until == 0 {
+	// A filter or a limit may count from the part's start, and a run of lines is not cut by anchors.
+	if rec.Anchor != c.at.anchor && c.split.Reader.Filter == "" && c.part().Until == 0 && c.part().Limit == 0 {
 		c.at.anchor, c.at.skip = rec.Anchor, 0
 	}
 	c.at.skip++
