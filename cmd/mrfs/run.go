@@ -9,8 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mrfs/internal/cli/inspect"
 	"mrfs/internal/cli/job"
 	"mrfs/internal/mapreduce/runner"
+	"mrfs/split"
 )
 
 func runCommand() *cobra.Command {
@@ -54,6 +56,7 @@ func runJob(j *job.Job, program runner.Program) error {
 		return err
 	}
 	whole := runner.MapReduce{Options: j.Run, Program: program, Plan: plan, Outputs: config, HomeOnHDFS: hadoop.Home}
+	whole.Advise = func(plan *split.Plan) []string { return inspect.IdleAdvice(plan, stores, workers) }
 	if err := whole.Validate(); err != nil {
 		return job.UsageError{Err: err}
 	}

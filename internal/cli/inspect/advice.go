@@ -24,6 +24,8 @@ const (
 func (in *input) formula(f *file) (rule, filled string) {
 	z := in.sizings[f.BlockSize]
 	switch {
+	case in.Head > 0:
+		return "records = head", fmt.Sprint(in.Head)
 	case in.byCount():
 		return "records a split = lines", fmt.Sprint(in.Reader.RecordsPerSplit())
 	case in.Reader.Traits().OneRecord:
@@ -46,6 +48,9 @@ func (in *input) formula(f *file) (rule, filled string) {
 
 // advice is what the plan alone shows to be amiss, each with what helps.
 func (in *input) advice(st store.Store) []string {
+	if in.Head > 0 {
+		return nil
+	}
 	notes := []string{in.unsplittableNote(), in.skewNote(), in.swarmNote(st), in.emptyNote()}
 	if in.Reader.Filter != "" {
 		notes = append(notes, "The filter moves no cut, so the records that it drops are shown too.")

@@ -61,6 +61,8 @@ func (s *scene) explainStart() string {
 	switch {
 	case f.Size == 0:
 		return opening + ", which is empty."
+	case in.Head > 0:
+		return fmt.Sprintf("%s, and ends with the input's first %s.", opening, count(in.Head, s.noun()))
 	case f.lastPiece() > 0:
 		return fmt.Sprintf("%s, which has %s.", opening, count(f.lastPiece(), "cut"))
 	case in.byCount():

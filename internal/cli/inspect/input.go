@@ -48,6 +48,13 @@ type piece struct {
 }
 
 func newInput(plan *split.InputPlan, st store.Store) *input {
+	in := arrange(plan)
+	in.notes = in.advice(st)
+	return in
+}
+
+// arrange leaves the notes out.
+func arrange(plan *split.InputPlan) *input {
 	in := &input{InputPlan: plan, byFile: make(map[*split.File]*file, len(plan.Files)), total: plan.StoredSize(), sizings: map[int64]split.Sizing{}}
 	for i, f := range plan.Files {
 		in.files = append(in.files, &file{File: f, index: i})
@@ -77,7 +84,6 @@ func newInput(plan *split.InputPlan, st store.Store) *input {
 		in.cuts += f.lastPiece()
 		in.longest = max(in.longest, f.length())
 	}
-	in.notes = in.advice(st)
 	return in
 }
 

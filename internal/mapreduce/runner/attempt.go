@@ -63,7 +63,7 @@ func (a *attempt) run(ctx context.Context) (committed []byte, err error) {
 	if err := taskKinds[a.task.Kind].run(a, ctx); err != nil {
 		return nil, err
 	}
-	if committed, err = encode(a.result); err != nil {
+	if committed, err = stored.Encode(a.result); err != nil {
 		return nil, err
 	}
 	if won, err := a.files.Commit(ctx, committed); won || err != nil {

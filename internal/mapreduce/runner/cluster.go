@@ -171,7 +171,7 @@ func (s *scheduler) writeOrders(batch engine.Batch, tasks []task) error {
 		for next := i; next < len(tasks); next += batch.Size {
 			o.Tasks = append(o.Tasks, tasks[next])
 		}
-		data, err := encode(o)
+		data, err := stored.Encode(o)
 		if err == nil {
 			err = store.WriteFile(s.store, store.Join(batch.Dir, ordersDir, strconv.Itoa(i)), data)
 		}
@@ -215,7 +215,7 @@ func readMessage(st store.Store, loc string, v any) error {
 	if err != nil {
 		return err
 	}
-	if err := decode(data, v); err != nil {
+	if err := stored.Decode(data, v); err != nil {
 		return fmt.Errorf("%s: %w", loc, err)
 	}
 	return nil

@@ -29,6 +29,8 @@ type MapReduce struct {
 	Outputs outputs.Config
 	// HomeOnHDFS returns the user's directory there.
 	HomeOnHDFS func() (string, error)
+	// Advise, if set, tells what in a plan would slow the job, for the summary.
+	Advise func(*split.Plan) []string
 }
 
 // A Program is what a job does to its records. A resumed job must have the same.

@@ -91,7 +91,7 @@ func (n *node) report(r report) error {
 
 // send names messages by their time, so that they are read in order.
 func (n *node) send(m message) error {
-	data, err := encode(m)
+	data, err := stored.Encode(m)
 	if err != nil {
 		return err
 	}

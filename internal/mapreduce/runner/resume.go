@@ -25,7 +25,7 @@ func (r *run) loadOrSaveState(out *outputs.Job) error {
 	now := state{r.spelledOut(), r.Plan, r.reducers(r.engine)}
 	if out.State() != nil {
 		var saved state
-		err := decode(out.State(), &saved)
+		err := stored.Decode(out.State(), &saved)
 		if err == nil {
 			err = r.compare(saved, now)
 		}
@@ -42,7 +42,7 @@ func (r *run) loadOrSaveState(out *outputs.Job) error {
 	if r.scratch {
 		return nil
 	}
-	data, err := encode(now)
+	data, err := stored.Encode(now)
 	if err != nil {
 		return err
 	}

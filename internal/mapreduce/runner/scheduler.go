@@ -208,7 +208,7 @@ func (s *scheduler) take(r report) {
 
 func (s *scheduler) takeSuccess(r report) error {
 	name, res := taskName(s.kind, r.Index), new(result)
-	if err := decode(r.Result, res); err != nil {
+	if err := stored.Decode(r.Result, res); err != nil {
 		return fmt.Errorf("the result of task %s: %w", name, err)
 	}
 	counters := res.Counters

@@ -82,6 +82,16 @@ func (r *run) printSummary(written []outputs.Total) {
 		t.row("counter", name, "%d", r.totals.counters[name])
 	}
 	_ = t.Flush() // the job is committed, whatever became of stderr
+	r.printAdvice(r.stderr)
+}
+
+func (r *run) printAdvice(w io.Writer) {
+	if r.Advise == nil {
+		return
+	}
+	for _, note := range r.Advise(r.Plan) {
+		fmt.Fprintln(w, "advice: "+note)
+	}
 }
 
 func (r *run) printPlan() error {
@@ -108,5 +118,7 @@ func (r *run) printPlan() error {
 	for _, task := range tasks {
 		t.row("task", task.name(), "%s", task.source())
 	}
-	return cmp.Or(t.Flush(), out.Flush())
+	err := t.Flush()
+	r.printAdvice(out)
+	return cmp.Or(err, out.Flush())
 }

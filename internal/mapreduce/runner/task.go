@@ -1,14 +1,12 @@
 package runner
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
-	"errors"
 	"fmt"
 	"io/fs"
 	"time"
 
+	"mrfs/internal/versioned"
 	"mrfs/outputs"
 	"mrfs/split"
 )
@@ -109,21 +107,8 @@ type report struct {
 	Final, InputChanged bool
 }
 
-// version covers all that the runner stores or sends.
-const version = 1
-
-func encode(v any) ([]byte, error) {
-	buf := bytes.NewBuffer([]byte{version})
-	err := gob.NewEncoder(buf).Encode(v)
-	return buf.Bytes(), err
-}
-
-func decode(data []byte, v any) error {
-	if len(data) == 0 || data[0] != version {
-		return errors.New("written by another version of mrfs")
-	}
-	return gob.NewDecoder(bytes.NewReader(data[1:])).Decode(v)
-}
+// stored covers all that the runner stores or sends.
+const stored = versioned.Format(1)
 
 // changedInput is a report's failure, made a [split.ErrChanged] again.
 type changedInput string
