@@ -2,14 +2,10 @@ package parquet
 
 import (
 	"bytes"
-	"encoding/binary"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
-	"slices"
+	"strings"
 
-	"github.com/anchore/go-lzo"
-	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
@@ -17,117 +13,63 @@ import (
 	"mrfs/internal/codec"
 )
 
-// A decompressor expands stored, which claims to hold size bytes, into buf's memory. It
-// allocates no more than stored can really hold.
-type decompressor func(buf, stored []byte, size int) ([]byte, error)
-
-var decompressors = map[format.CompressionCodec]decompressor{
-	format.Uncompressed: func(buf, stored []byte, _ int) ([]byte, error) { return append(buf[:0], stored...), nil },
-	format.Snappy:       decompressSnappy,
-	format.Gzip:         streamed("gzip"),
-	format.Zstd:         streamed("zstd"),
-	format.Brotli:       decompressBrotli,
-	format.Lz4Raw:       bare(lz4.UncompressBlock),
-	format.Lz4:          framedOrBare(lz4.UncompressBlock),
-	format.LZO:          framedOrBare(lzo.Decompress),
+// A compressor is a codec that pages can be written with.
+type compressor struct {
+	// name is its value of the option compress.
+	name  string
+	codec format.CompressionCodec
+	// compress reuses buf's memory.
+	compress func(buf, page []byte) ([]byte, error)
 }
 
-const (
-	// At best 3 bytes of Snappy stand for 64, and a byte of LZ4 or LZO for 255.
-	maxSnappyRatio = 22
-	maxBlockRatio  = 256
-)
-
-var errSize = errors.New("it does not hold as many bytes as its header says")
-
-// decompress reuses buf's memory.
-func decompress(c format.CompressionCodec, buf, stored []byte, size int) []byte {
-	expand := decompressors[c]
-	switch {
-	case expand == nil:
-		fail(fmt.Errorf("a page is compressed with Parquet's codec %d, which mrfs does not know", c))
-	case size == 0:
-		return buf[:0] // some writers compress nothing to nothing
-	}
-	buf, err := expand(buf, stored, size)
-	if codecErr, ok := errors.AsType[*codec.Error](err); ok {
-		err = errors.New(codecErr.Cause) // its offset is within the page
-	}
-	if err == nil && len(buf) != size || errors.Is(err, codec.ErrTooLarge) {
-		err = errSize
-	}
-	if err != nil {
-		corrupt("a page does not decompress as %s: %v", c, err)
-	}
-	return buf
+// The first is the default.
+var compressors = []compressor{
+	{"snappy", format.Snappy, func(buf, page []byte) ([]byte, error) { return s2.EncodeSnappy(buf[:cap(buf)], page), nil }},
+	{"gzip", format.Gzip, streaming("gzip")},
+	{"zstd", format.Zstd, streaming("zstd")},
+	{"lz4", format.Lz4Raw, compressLZ4},
+	{"none", format.Uncompressed, func(buf, page []byte) ([]byte, error) { return append(buf[:0], page...), nil }},
 }
 
-// sized returns n bytes of any content, in buf's memory if that is enough.
-func sized(buf []byte, n int) []byte { return slices.Grow(buf[:0], n)[:n] }
-
-func decompressSnappy(buf, stored []byte, size int) ([]byte, error) {
-	n, err := s2.DecodedLen(stored)
-	if err != nil || n != size || size > maxSnappyRatio*len(stored) {
-		return buf, errSize
+// Codecs lists those that a [Writer] can compress with.
+func Codecs() []string {
+	names := make([]string, len(compressors))
+	for i, c := range compressors {
+		names[i] = c.name
 	}
-	return s2.Decode(sized(buf, size), stored)
+	return names
 }
 
-func streamed(name string) decompressor {
-	return func(buf, stored []byte, size int) ([]byte, error) {
-		likely := min(size, 8*len(stored)) + 1 // one more, to meet the end without growing
-		return codec.ByName(name).Decode(sized(buf, likely), stored, int64(size))
-	}
+// CheckCodec refuses a name that [NewWriter] would.
+func CheckCodec(name string) error {
+	_, err := compressorNamed(name)
+	return err
 }
 
-func decompressBrotli(buf, stored []byte, size int) ([]byte, error) {
-	out := bytes.NewBuffer(buf[:0])
-	_, err := out.ReadFrom(io.LimitReader(brotli.NewReader(bytes.NewReader(stored)), int64(size)+1))
-	return out.Bytes(), err
-}
-
-// A blockDecoder expands one block, which does not state its size, into dst.
-type blockDecoder func(src, dst []byte) (int, error)
-
-func bare(decode blockDecoder) decompressor {
-	return func(buf, stored []byte, size int) ([]byte, error) {
-		if size > maxBlockRatio*len(stored) {
-			return buf, errSize
+func compressorNamed(name string) (*compressor, error) {
+	for i, c := range compressors {
+		if c.name == cmp.Or(name, compressors[0].name) {
+			return &compressors[i], nil
 		}
-		buf = sized(buf, size)
-		n, err := decode(stored, buf)
-		return buf[:max(n, 0)], err
 	}
+	return nil, fmt.Errorf("a Parquet file cannot be compressed with %s; use one of %s", name, strings.Join(Codecs(), ", "))
 }
 
-// framedOrBare is for the codecs that Java's writers frame as Hadoop does, and others do not.
-func framedOrBare(decode blockDecoder) decompressor {
-	return bare(func(src, dst []byte) (int, error) {
-		if unframe(decode, src, dst) {
-			return len(dst), nil
-		}
-		return decode(src, dst)
-	})
-}
-
-// unframe reports whether src is Hadoop's blocks, and fills dst exactly. A block is its
-// raw length and then chunks, each behind its stored length.
-func unframe(decode blockDecoder, src, dst []byte) bool {
-	for due := 0; len(src) >= 4; {
-		length := int(binary.BigEndian.Uint32(src))
-		src = src[4:]
-		if due == 0 {
-			due = length
-			continue
-		}
-		if due > len(dst) || length > len(src) {
-			return false
-		}
-		n, err := decode(src[:length], dst[:due])
+func streaming(name string) func(buf, page []byte) ([]byte, error) {
+	return func(buf, page []byte) ([]byte, error) {
+		out := bytes.NewBuffer(buf[:0])
+		w, err := codec.ByName(name).NewWriter(out)
 		if err != nil {
-			return false
+			return nil, err
 		}
-		src, dst, due = src[length:], dst[n:], due-n
+		_, err = w.Write(page)
+		err = cmp.Or(err, w.Close())
+		return out.Bytes(), err
 	}
-	return len(src) == 0 && len(dst) == 0
+}
+
+func compressLZ4(buf, page []byte) ([]byte, error) {
+	buf = sized(buf, lz4.CompressBlockBound(len(page)))
+	n, err := lz4.CompressBlock(page, buf, nil)
+	return buf[:n], err
 }

@@ -65,7 +65,7 @@ func cutElement(schema []format.SchemaElement, parent *element, depth int) (*ele
 	switch {
 	case len(schema) == 0:
 		corrupt("its schema ends too soon")
-	case depth > rows.MaxDepth:
+	case depth > 2*rows.MaxDepth+1: // a list takes two elements
 		fail(fmt.Errorf("this Parquet file's schema nests more than %d deep", rows.MaxDepth))
 	}
 	e, rest := &element{SchemaElement: &schema[0], parent: parent}, schema[1:]

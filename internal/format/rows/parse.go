@@ -114,6 +114,9 @@ func (p *parser) typeOf(depth int) Type {
 	}
 	word := p.word(",()<>")
 	i := slices.IndexFunc(typeNames, func(named Field) bool { return strings.EqualFold(named.Name, word) })
+	if word == otherName {
+		p.fail("Parquet has no type for a union, a record within itself or a decimal of no fixed scale; leave that column out with --columns")
+	}
 	if i < 0 {
 		p.fail("unknown type %q; use one of %s", word, strings.Join(Names(typeNames), ", "))
 		return Type{}

@@ -99,6 +99,9 @@ var typeNames = []Field{
 	{"null", Type{Kind: KindNull}},
 }
 
+// otherName spells KindOther.
+const otherName = "union"
+
 var unitNames = map[time.Duration]string{time.Millisecond: "ms", time.Microsecond: "us", time.Nanosecond: "ns"}
 
 // String spells the type as [ParseSchema] reads it, unless it is of KindOther.
@@ -107,7 +110,7 @@ func (t Type) String() string {
 		return named.Kind == t.Kind && named.Instant == t.Instant && named.Unsigned == t.Unsigned && (named.Size == 0 || named.Size == t.Size)
 	})
 	if i < 0 {
-		return "union"
+		return otherName
 	}
 	switch name := typeNames[i].Name; {
 	case t.Kind == KindDecimal:

@@ -172,3 +172,17 @@ func appendCSV(dst, text []byte) []byte {
 		dst, text = append(append(dst, text[:i+1]...), '"'), text[i+1:]
 	}
 }
+
+// UnescapeTSV appends the text that a field in the style TSV stands for.
+func UnescapeTSV(dst, field []byte) []byte {
+	for i := 0; i < len(field); i++ {
+		b := field[i]
+		if b == '\\' && i+1 < len(field) {
+			if escaped := bytes.IndexByte(escapeLetter[:], field[i+1]); escaped > 0 {
+				b, i = byte(escaped), i+1
+			}
+		}
+		dst = append(dst, b)
+	}
+	return dst
+}
