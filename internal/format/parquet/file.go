@@ -68,7 +68,7 @@ type (
 	}
 	chunkEntry struct {
 		OtherFile string                `thrift:"1,optional"`
-		Meta      chunkMeta             `thrift:"3,required"`
+		Meta      chunkMeta             `thrift:"3,optional"`
 		Crypto    thrift.Null[struct{}] `thrift:"8,optional"`
 	}
 	chunkMeta struct {
@@ -187,6 +187,8 @@ func (e *chunkEntry) place(l *leaf, rowCount, dataEnd int64) chunk {
 	switch {
 	case e.OtherFile != "":
 		fail(fmt.Errorf("this is a summary of Parquet files, such as %q; read those instead", e.OtherFile))
+	case e.Crypto.Valid && m == chunkMeta{}:
+		fail(errEncrypted)
 	case m.Type != l.physical:
 		corrupt("column %q is %s in the schema, but %s in a row group", l.path, l.physical, m.Type)
 	case start < int64(len(magic)) || start > dataEnd || m.Size < 0 || m.Size > dataEnd-start:
