@@ -2,7 +2,6 @@ package reader
 
 import (
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -35,8 +34,11 @@ func Detect(src Source, o Options) (Options, error) {
 			return o, nil
 		}
 	}
-	head := make([]byte, min(headSize, src.Size))
-	if _, err := io.ReadFull(io.NewSectionReader(src.Data, 0, src.Size), head); err != nil {
+	if o.Decode != "" {
+		return detectByName(src, o), nil
+	}
+	head, err := src.head()
+	if err != nil {
 		return o, err
 	}
 	signed, _, err := signedFormat(src, head)
@@ -51,7 +53,7 @@ func Detect(src Source, o Options) (Options, error) {
 }
 
 func detectByName(src Source, o Options) Options {
-	ext := innerExtension(src.Name)
+	ext := innerExtension(src.Name, o)
 	for _, f := range formats {
 		if slices.Contains(f.extensions, ext) && (!o.groupsLines() || f.framing == nil) {
 			o.Format = f.name
@@ -72,12 +74,16 @@ func detectByName(src Source, o Options) Options {
 }
 
 // innerExtension is in lower case, and looks behind a codec's: it is .csv for a.CSV.gz.
-func innerExtension(name string) string {
+// Under the option decode it looks behind any that means nothing to mrfs, as in a.csv.lzo.
+func innerExtension(name string, o Options) string {
 	name = strings.ToLower(name)
-	if codec.ByPath(name) != nil {
-		name = strings.TrimSuffix(name, path.Ext(name))
+	ext := path.Ext(codec.DecodedName(name))
+	known := slices.ContainsFunc(formats, func(f *format) bool { return slices.Contains(f.extensions, ext) }) ||
+		slices.ContainsFunc(presets, func(p preset) bool { return slices.Contains(p.extensions, ext) })
+	if o.Decode != "" && !known && codec.ByPath(name) == nil {
+		return path.Ext(codec.DecodedName(strings.TrimSuffix(name, ext)))
 	}
-	return path.Ext(name)
+	return ext
 }
 
 // guessed tells what was guessed and from what, for inspect and --dry-run to show beside the format.

@@ -26,7 +26,7 @@ func (f *File) access() Access {
 	asStored := o
 	asStored.Terminator = ""
 	switch {
-	case !f.format.verbatim, f.codec != nil, f.transcode, f.framing.ends == anyEnd,
+	case !f.format.verbatim, !f.storedAsIs(), f.framing.ends == anyEnd,
 		o.Key != "", o.RecordEnd() != asStored.RecordEnd():
 		return Decoded
 	case f.indexed() && o.RecordsPerSplit() == 0:

@@ -52,6 +52,7 @@ type File struct {
 	format *format
 	codec  *codec.Codec
 	seeker codec.Seeker // nil unless the codec is to be entered in its middle
+	decode decodeCommand
 
 	sniffing sync.Mutex
 	sniffed  bool
@@ -86,6 +87,9 @@ func NewFile(src Source, o Options) *File {
 	return f
 }
 
+// storedAsIs reports whether decoded and stored offsets are the same.
+func (f *File) storedAsIs() bool { return f.codec == nil && f.opts.Decode == "" && !f.transcode }
+
 // Header is nil if the file has none.
 func (f *File) Header() (*Header, error) {
 	if err := f.sniff(); err != nil {
@@ -105,7 +109,8 @@ type Glance struct {
 // Glance fails if the file is plainly not of its format.
 func (f *File) Glance() (Glance, error) {
 	probe := NewFile(f.src, f.opts)
-	if probe.format.text {
+	// Planning does not run the user's command, which may be slow, or exist only where tasks run.
+	if probe.format.text && f.opts.Decode == "" {
 		w, err := probe.openText()
 		if err != nil {
 			return Glance{}, err
@@ -145,6 +150,7 @@ func (f *File) sniff() error {
 	// Only this failure is both lasting and costly to find again.
 	if err == nil || errors.Is(err, errTooLong) {
 		f.sniffed, f.sniffErr = true, err
+		f.decode.sniffed.Store(true)
 	}
 	return err
 }
@@ -186,7 +192,7 @@ func (f *File) openText() (*window, error) {
 		return nil, f.abandon(w, err)
 	}
 	if f.opts.Guessed && f.opts.Codec != "none" {
-		if err := f.refuseNonText(head); err != nil {
+		if err := f.checkText(head); err != nil {
 			w.close()
 			return nil, err
 		}
@@ -257,7 +263,7 @@ func (f *File) readHeader() error {
 // errorAt gives an error the form that all of this package's errors have.
 func (f *File) errorAt(offset int64, cause error) error {
 	if errors.As(cause, new(*codec.Error)) {
-		return fmt.Errorf("%s: %w", f.src.Name, cause) // it gives the stored offset
+		return fmt.Errorf("%s: %w", f.src.Name, cmp.Or(f.wrongCodec(), cause)) // it gives the stored offset
 	}
 	return fmt.Errorf("%s: %s: %w", f.src.Name, f.place(offset), cause)
 }
@@ -271,7 +277,7 @@ func (f *File) warnAt(offset int64, problem, advice string) {
 }
 
 func (f *File) place(offset int64) string {
-	if f.codec != nil || f.transcode {
+	if !f.storedAsIs() {
 		return fmt.Sprint("decoded offset ", offset)
 	}
 	return fmt.Sprint("offset ", offset)

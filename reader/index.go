@@ -29,7 +29,7 @@ type index struct {
 // by scanning from the start.
 func (o Options) NeedsIndex(name string) bool {
 	countsFromStart := o.format().needsIndex || o.RecordLines > 1
-	needsDecodedOffsets := o.Key == "offset" && o.codecOf(name) != nil
+	needsDecodedOffsets := o.Key == "offset" && o.CodecOf(name) != ""
 	return o.IsText() && (countsFromStart || needsDecodedOffsets)
 }
 
@@ -38,7 +38,7 @@ func (f *File) indexed() bool { return f.opts.NeedsIndex(f.src.Name) }
 // markSpacing trades the index's memory against the scan from a mark to a cut.
 func (f *File) markSpacing() int64 {
 	const least, most, marks = 512, 1 << 20, 16 << 10
-	if f.codec != nil || f.transcode {
+	if !f.storedAsIs() {
 		return most
 	}
 	return min(max(f.src.Size/marks, least), most)

@@ -29,6 +29,8 @@ type Options struct {
 
 	Codec    string
 	Encoding string
+	// Decode is a shell command that each file is piped through, before any Codec.
+	Decode string
 
 	Newline     string // auto, any or lf
 	Delimiter   string
@@ -63,7 +65,7 @@ func (o Options) Validate() error {
 	_, encodingErr := lookupEncoding(o.Encoding)
 	err := cmp.Or(
 		oneOf("format", o.Format, append([]string{"auto"}, Formats()...)...),
-		oneOf("codec", o.Codec, append([]string{"none"}, codec.Names()...)...),
+		oneOf("codec", o.Codec, append([]string{"none"}, codec.Readable()...)...),
 		oneOf("newline", o.Newline, "auto", "any", "lf"),
 		oneOf("header", o.Header, "none", "repeat", "drop"),
 		oneOf("key", o.Key, "offset", "path"),
@@ -80,6 +82,8 @@ func (o Options) Validate() error {
 		return errors.New("record-start and record-lines exclude each other")
 	case o.Delimiter != "" && o.groupsLines():
 		return errors.New("delimiter excludes record-start and record-lines, which work on lines")
+	case o.Decode != "" && o.format().Container:
+		return fmt.Errorf("decode gives a stream, which the format %s cannot be read from; decode the files first", o.Format)
 	case o.RecordSize > o.maxRecord():
 		return errors.New("record-size is larger than max-record; raise max-record")
 	}
@@ -131,6 +135,9 @@ func (o Options) MinSplit() int64 { return max(o.format().minSplit, 1) }
 // Its content may still be in the way: see [File.Obstacle].
 func (o Options) Splittable(name string) bool {
 	f, c := o.format(), o.codecOf(name)
+	if o.Decode != "" {
+		return false
+	}
 	if f.text {
 		enc, _ := lookupEncoding(o.Encoding)
 		return enc == nil && (c == nil || c.Seeks())
@@ -138,8 +145,12 @@ func (o Options) Splittable(name string) bool {
 	return !f.OneRecord && c == nil
 }
 
-// CodecOf names the codec around a file of this name, or is empty.
+// CodecOf names the codec around a file of this name. It is "decode" under that
+// option, and empty if the file's stored bytes are read as they are.
 func (o Options) CodecOf(name string) string {
+	if o.Decode != "" {
+		return "decode"
+	}
 	if c := o.codecOf(name); c != nil {
 		return c.Name
 	}
@@ -152,7 +163,7 @@ func (o Options) codecOf(name string) *codec.Codec {
 		return nil
 	case o.Codec != "":
 		return codec.ByName(o.Codec)
-	case f.OneRecord:
+	case f.OneRecord, o.Decode != "":
 		return nil
 	}
 	return codec.ByPath(name)

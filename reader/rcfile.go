@@ -4,7 +4,7 @@ import "mrfs/internal/format/rcfile"
 
 var rcFormat = format{
 	name:       "rcfile",
-	signatures: []signature{{what: "an RCFile", magic: magic(`52434601|534551(..)+` + hexOf("RCFile$KeyBuffer"))}},
+	signatures: []signature{{what: "an RCFile", magic: magic(`52434601|534551(..){1,45}` + hexOf("RCFile$KeyBuffer"))}},
 	scan:       scanRCFile, minSplit: rcfile.SyncInterval,
 	Traits: Traits{Container: true, Noun: "row", Group: "row group", Entry: "sync mark"},
 }

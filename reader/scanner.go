@@ -58,6 +58,9 @@ func (f *File) Scan(r Range) (*Scanner, error) {
 var escapeField = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`)
 
 func (f *File) scan(r Range) (*Scanner, error) {
+	if f.opts.Decode != "" {
+		r.End = max(r.End, 1) // even an empty file may decode to records, whose anchor is 0
+	}
 	records, err := f.format.scan(f, r)
 	if err != nil {
 		return nil, err

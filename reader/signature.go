@@ -2,32 +2,43 @@ package reader
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
-
-	"mrfs/internal/codec"
 )
 
-// headSize covers every magic, and the class name in an old RCFile.
-const headSize = 64
+// headSize covers every magic. That of tar lies furthest in.
+const headSize = 265
+
+// head is the first stored bytes.
+func (s Source) head() ([]byte, error) {
+	head := make([]byte, min(headSize, s.Size))
+	_, err := io.ReadFull(io.NewSectionReader(s.Data, 0, s.Size), head)
+	return head, err
+}
 
 // A signature is the bytes by which a kind of file is known not to be text.
 type signature struct {
 	what   string         // as in "this is an RCFile"
 	magic  *regexp.Regexp // on the head, in hex
 	footer string         // near the end too, where the magic alone could be text
-	fix    string         // for a kind that no format reads
+
+	// The rest are for a kind that no format reads.
+	fix string
+	at  int    // where the magic lies in the head
+	ext string // stands in for a magic that the kind lacks
+	// weak means that text could show this too, so it counts only if the head is not text.
+	weak bool
 }
 
-func magic(hex string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + hex + `)`) }
+func magic(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)`) }
 
-func hexOf[T string | []byte](data T) string { return fmt.Sprintf("%x", data) }
+func hexOf[T string | []byte](data T) string { return hex.EncodeToString([]byte(data)) }
 
 // match is the length of the magic that a file shows, given its head in hex; 0 if it shows none.
 func (s *signature) match(src Source, hexHead string) (int, error) {
-	length := len(s.magic.FindString(hexHead))
+	length := len(s.magic.FindString(hexHead[min(2*s.at, len(hexHead)):]))
 	if length == 0 || s.footer == "" {
 		return length, nil
 	}
@@ -57,31 +68,4 @@ func signedFormat(src Source, head []byte) (found *format, what string, err erro
 		}
 	}
 	return found, what, nil
-}
-
-// refuseNonText fails if the file, whose decoded bytes start with head, is of a kind that is not text.
-func (f *File) refuseNonText(head []byte) error {
-	head = head[:min(len(head), headSize)]
-	refuse := func(what, fix string) error { return f.errorAt(0, fmt.Errorf("this is %s, not text; %s", what, fix)) }
-	signed, what, err := signedFormat(f.src, head)
-	if err != nil {
-		return err
-	}
-	if signed != nil {
-		return refuse(what, "give it an input of its own, uncompressed")
-	}
-	if c := codec.ByMagic(head); c != nil {
-		return refuse(c.Title+" data", fmt.Sprintf("name it %s, or use --codec %s", c.Ext, c.Name))
-	}
-	hexHead := hexOf(head)
-	for _, s := range foreign {
-		length, err := s.match(f.src, hexHead)
-		if err != nil {
-			return err
-		}
-		if length > 0 {
-			return refuse(s.what, s.fix)
-		}
-	}
-	return nil
 }

@@ -32,7 +32,7 @@ type window struct {
 // openWindow opens the decoded bytes at a mark. Stored bytes before end are
 // likely to be needed, so they may be decoded ahead.
 func (f *File) openWindow(at Mark, end int64) (*window, error) {
-	if f.codec == nil && !f.transcode {
+	if f.storedAsIs() {
 		r := io.NewSectionReader(f.src.Data, at.Offset, max(f.src.Size-at.Offset, 0))
 		return &window{r: r, direct: true, pos: at.Offset}, nil
 	}
@@ -55,6 +55,10 @@ func (f *File) openWindow(at Mark, end int64) (*window, error) {
 
 func (f *File) openDecoder(at Mark, end int64) (*window, error) {
 	w := &window{r: io.NewSectionReader(f.src.Data, 0, f.src.Size), pos: at.Base}
+	if f.opts.Decode != "" {
+		run := f.decode.open(f.opts.Decode, f.src)
+		w.r, w.release = run, func() { _ = run.Close() }
+	}
 	switch {
 	case f.codec == nil:
 	case f.seeker != nil && !f.transcode:
@@ -62,11 +66,13 @@ func (f *File) openDecoder(at Mark, end int64) (*window, error) {
 		w.blocks = &blockStream{blocks: blocks, end: at.Base}
 		w.r, w.release = w.blocks, func() { _ = blocks.Close() }
 	default:
-		r, err := f.codec.NewReader(w.r)
+		stored := w
+		r, err := f.codec.NewReader(stored.r)
 		if err != nil {
+			stored.close()
 			return nil, err
 		}
-		w.r, w.release = r, func() { _ = r.Close() }
+		w = &window{r: r, pos: at.Base, release: func() { _ = r.Close(); stored.close() }}
 	}
 	if f.transcode {
 		enc, _ := lookupEncoding(f.opts.Encoding)

@@ -128,7 +128,7 @@ func TestBadInputNamesFileOffsetAndCause(t *testing.T) {
 		{"a", "PAR1\x15\x00PAR1", o{}, "offset 0: this is a Parquet file"},
 		{"a", "ORC\n\x00\x03ORC\x17", o{}, "offset 0: this is an ORC file"},
 		{"a", "Obj\x01", o{}, "offset 0: this is an Avro file"},
-		{"a.xz", "\xfd7zXZ\x00", o{}, "offset 0: this is xz data"},
+		{"a.txt", "\xfd7zXZ\x00", o{}, "offset 0: this is xz data"},
 		{"a", "SEQ\x06", o{}, "offset 0: this is a SequenceFile"},
 	} {
 		dir := t.TempDir()

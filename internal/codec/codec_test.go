@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -70,6 +71,50 @@ func tool(t testing.TB, input []byte, command ...string) []byte {
 	return out
 }
 
+func writable() []*Codec {
+	return slices.DeleteFunc(slices.Clone(table), func(c *Codec) bool { return c.newEncoder == nil })
+}
+
+func javaSnappyOf(text []byte) []byte {
+	chunk := snappy.Encode(nil, text)
+	return append(binary.BigEndian.AppendUint32([]byte(javaSnappyMagic+"\x00\x00\x00\x01\x00\x00\x00\x01"), uint32(len(chunk))), chunk...)
+}
+
+func TestDecodedName(t *testing.T) {
+	for name, want := range map[string]string{"a.csv.GZ": "a.csv", "a.vcf.bgz": "a.vcf", "A.TGZ": "A.tar", "a.txz": "a.tar", "a.zstd": "a", "a.csv": "a.csv"} {
+		if got := DecodedName(name); got != want {
+			t.Errorf("%s gives %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestByMagic(t *testing.T) {
+	text := logText(600)
+	for _, s := range append(samples(t, text), sample{"pzstd", ByName("zstd"), tool(t, text, "pzstd", "-c"), true}) {
+		want := s.codec
+		if s.name == "deflate" || s.name == "snappy" || s.name == "lz4" {
+			want = nil
+		}
+		if got := ByMagic(s.stored); got != want {
+			t.Errorf("%s is taken for %v", s.name, got)
+		}
+	}
+}
+
+// fuzzDecoder holds a codec to give data or to explain itself, whatever it reads.
+func fuzzDecoder(f *testing.F, c *Codec, seeds ...[]byte) {
+	for _, seed := range seeds {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if _, err := c.Decode(nil, data, 1<<20); err != nil && !errors.As(err, new(*Error)) && !errors.Is(err, ErrTooLarge) {
+			t.Fatalf("unexplained error %v", err)
+		}
+	})
+}
+
+func FuzzJavaSnappy(f *testing.F) { fuzzDecoder(f, ByName("snappy"), javaSnappyOf(logText(300))) }
+
 func TestLookup(t *testing.T) {
 	for _, name := range Names() {
 		c := ByName(name)
@@ -77,13 +122,13 @@ func TestLookup(t *testing.T) {
 			t.Errorf("%s is not found by its extension and class", name)
 		}
 	}
-	if ByName("none") != nil || ByPath("a.gz/b") != nil || ByPath("a.gzip") != nil || ByClass("GzipCodec") != nil {
+	if ByName("none") != nil || ByPath("a.gz/b") != nil || ByPath("a.gzz") != nil || ByClass("GzipCodec") != nil {
 		t.Error("found a codec where there is none")
 	}
 }
 
 func TestRoundTripAndConcatenation(t *testing.T) {
-	for _, c := range table {
+	for _, c := range writable() {
 		var stored, want []byte
 		for _, data := range [][]byte{nil, []byte("a"), logText(150_000), nil, noise(writtenChunk), make([]byte, 300_000)} {
 			one := compress(t, c, data)
@@ -103,13 +148,13 @@ func TestRoundTripAndConcatenation(t *testing.T) {
 
 func TestToolsAgree(t *testing.T) {
 	text := logText(200_000)
-	for _, command := range []string{"gzip", "bzip2 -1", "zstd", "zstd --long", "lz4", "lz4 -l", "lz4 -B4 -BD -BX"} {
+	for _, command := range []string{"gzip", "bzip2 -1", "zstd", "zstd --long", "lz4", "lz4 -l", "lz4 -B4 -BD -BX", "xz", "xz -1 --block-size=30000 --check=sha256", "xz --x86 --lzma2"} {
 		args := strings.Fields(command)
 		c := ByName(args[0])
 		if got, err := decompress(c, bytes.NewReader(tool(t, text, args...))); err != nil || !bytes.Equal(got, text) {
 			t.Errorf("reading what %s wrote: %d bytes, %v", command, len(got), err)
 		}
-		if c.Name != "lz4" && !bytes.Equal(tool(t, compress(t, c, text), c.Name, "-d"), text) {
+		if c.Name != "lz4" && c.Name != "xz" && !bytes.Equal(tool(t, compress(t, c, text), c.Name, "-d"), text) {
 			t.Errorf("%s reads something else than was written", c.Name)
 		}
 	}
@@ -126,8 +171,10 @@ func samples(t testing.TB, text []byte) []sample {
 	all := []sample{
 		{"lz4 frames", ByName("lz4"), tool(t, text, "lz4"), true},
 		{"snappy frames", ByName("snappy"), snappyFramesOf(text), true},
+		{"snappy-java", ByName("snappy"), javaSnappyOf(text), false},
+		{"xz", ByName("xz"), tool(t, text, "xz", "-0"), true},
 	}
-	for _, c := range table {
+	for _, c := range writable() {
 		all = append(all, sample{c.Name, c, compress(t, c, text), c.Name != "lz4" && c.Name != "snappy"})
 	}
 	return all
@@ -146,14 +193,21 @@ func TestBadDataIsAnError(t *testing.T) {
 		refused("0 bytes", nil, "empty")
 		refused("plain text", text, "not "+s.codec.Name+" data")
 		for n := 1; n < len(s.stored); n++ {
-			if s.name != "snappy frames" || n != 10 { // its header alone is a whole stream
+			// A header alone is a whole stream.
+			if (s.name != "snappy frames" || n != 10) && (s.name != "snappy-java" || n != javaSnappyHeader) {
 				refused(fmt.Sprint("cut at ", n), s.stored[:n], "truncated")
 			}
 		}
 		for n := 1; n < 20; n++ {
 			refused(fmt.Sprint(n, " bytes of junk"), slices.Concat(s.stored, text[:n]), "")
 		}
-		refused("a tail of zeros", slices.Concat(s.stored, make([]byte, 512)), "")
+		refused("junk behind zeros", slices.Concat(s.stored, make([]byte, 512), text[:20]), "")
+		padded := slices.Concat(s.stored, make([]byte, 200_000), s.stored, make([]byte, 512))
+		if s.name != "gzip" && s.name != "xz" {
+			refused("a tail of zeros", slices.Concat(s.stored, make([]byte, 512)), "")
+		} else if got, err := decompress(s.codec, bytes.NewReader(padded)); err != nil || !bytes.Equal(got, slices.Concat(text, text)) {
+			t.Errorf("%s with padding: %d bytes, %v", s.name, len(got), err)
+		}
 		for i := range s.stored {
 			damaged := bytes.Clone(s.stored)
 			damaged[i] ^= 0x10
@@ -213,7 +267,7 @@ func FuzzFraming(f *testing.F) {
 
 func BenchmarkRead(b *testing.B) {
 	text := logText(8 << 20)
-	for _, c := range table {
+	for _, c := range writable() {
 		b.Run(c.Name, func(b *testing.B) {
 			stored, buf := compress(b, c, text), make([]byte, len(text)+1)
 			b.SetBytes(int64(len(text)))
@@ -237,7 +291,7 @@ func snappyFramesOf(text []byte) []byte {
 // Routed outputs make a stream for each of very many small files.
 func BenchmarkSmallStream(b *testing.B) {
 	text := logText(100)
-	for _, c := range table {
+	for _, c := range writable() {
 		b.Run(c.Name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 
@@ -15,14 +16,16 @@ func newZlibEncoder() (encoder, error) { return zlib.NewWriter(nil), nil }
 
 // members reads concatenated streams of a format whose library reads one.
 type members struct {
-	open    func(*bufio.Reader) (io.Reader, error) // errForeign if no member starts here
+	open func(*bufio.Reader) (io.Reader, error) // errForeign if no member starts here
+	// padded: zeros may follow a member, as tape blocks and preallocation leave them.
+	padded  bool
 	in      *bufio.Reader
 	current io.Reader
 }
 
 func newGzipDecoder() decoder {
 	var z gzip.Reader
-	return &members{open: func(in *bufio.Reader) (io.Reader, error) {
+	return &members{padded: true, open: func(in *bufio.Reader) (io.Reader, error) {
 		if !startsWith(in, "\x1f\x8b") {
 			return nil, errForeign
 		}
@@ -58,16 +61,33 @@ func (m *members) start(in *bufio.Reader) (err error) {
 
 func (m *members) Read(p []byte) (int, error) {
 	n, err := m.current.Read(p)
+	if m.padded && errors.Is(err, io.EOF) {
+		skipZeros(m.in)
+	}
 	switch {
-	case err == nil:
 	case errors.Is(err, io.EOF) && !atEOF(m.in):
 		if err = m.start(m.in); errors.Is(err, errForeign) {
 			err = errJunk
 		}
-	case errors.Is(err, gzip.ErrChecksum), errors.Is(err, zlib.ErrChecksum):
-		err = errChecksum
-	case errors.As(err, new(flate.CorruptInputError)):
-		err = errors.New("invalid deflate code") // the library's offset is within the member
+	case err != nil:
+		err = deflateFault(err)
 	}
 	return n, err
+}
+
+func deflateFault(err error) error {
+	switch {
+	case errors.Is(err, gzip.ErrChecksum), errors.Is(err, zlib.ErrChecksum):
+		return errChecksum
+	case errors.As(err, new(flate.CorruptInputError)):
+		return errors.New("invalid deflate code") // the library's offset is within the member
+	}
+	return err
+}
+
+func skipZeros(in *bufio.Reader) {
+	for startsWith(in, "\x00") {
+		held, _ := in.Peek(in.Buffered())
+		_, _ = in.Discard(len(held) - len(bytes.TrimLeft(held, "\x00")))
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 )
 
 // A decoder reads one or more concatenated streams, and can be used again after start.
@@ -36,7 +37,7 @@ func explain(codec string, err error, offset int64) error {
 	case errors.As(err, new(*Error)):
 		return err
 	case errors.Is(err, errForeign):
-		cause = fmt.Sprintf("not %s data; if the name misleads, set codec", codec)
+		cause = fmt.Sprintf("not %s data; if the name misleads, set codec%s", codec, strings.TrimPrefix(err.Error(), errForeign.Error()))
 	case errors.Is(err, errJunk):
 		cause = fmt.Sprintf("trailing junk after the %s data", codec)
 	case errors.Is(err, errChecksum):
@@ -114,6 +115,9 @@ func (s *stream) explain(err error) error {
 		return s.source.err
 	case err == io.EOF: //nolint:errorlint // a wrapped EOF is a truncation
 		return err
+	}
+	if errors.Is(err, errForeign) && s.codec.bare != "" {
+		err = fmt.Errorf("%w; %s", err, s.codec.bare)
 	}
 	return explain(s.codec.Name, err, s.source.offset-int64(s.in.Buffered()))
 }

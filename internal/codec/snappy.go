@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"io"
 
@@ -21,6 +22,9 @@ func newSnappyEncoder() (encoder, error) {
 
 func newSnappyDecoder() decoder {
 	return &framedDecoder{decode: decodeSnappy, native: func(in *bufio.Reader) io.Reader {
+		if startsWith(in, javaSnappyMagic) {
+			return &javaSnappy{in: in}
+		}
 		if !startsWith(in, "\xff\x06\x00\x00sNaPpY") {
 			return nil
 		}
@@ -49,4 +53,53 @@ func (f snappyFrames) Read(p []byte) (int, error) {
 		err = errors.New("the last chunk is truncated or damaged")
 	}
 	return n, err
+}
+
+// snappy-java's SnappyOutputStream writes a header, and then chunks that each
+// have a stored length. The header is its magic and two version numbers.
+const (
+	javaSnappyMagic  = "\x82SNAPPY\x00"
+	javaSnappyHeader = len(javaSnappyMagic) + 8
+)
+
+type javaSnappy struct {
+	in                  *bufio.Reader
+	stored, raw, unread []byte
+}
+
+func (j *javaSnappy) Read(p []byte) (int, error) {
+	for len(j.unread) == 0 {
+		if err := j.advance(); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p, j.unread)
+	j.unread = j.unread[n:]
+	return n, nil
+}
+
+// advance reads a header, which may come again in joined files, or a chunk.
+func (j *javaSnappy) advance() (err error) {
+	if atEOF(j.in) {
+		return io.EOF
+	}
+	if startsWith(j.in, javaSnappyMagic) {
+		_, err = j.in.Discard(javaSnappyHeader)
+		return noEOF(err)
+	}
+	var size uint32
+	if err := binary.Read(j.in, binary.BigEndian, &size); err != nil {
+		return err
+	}
+	if size > maxChunk {
+		return errors.New("a chunk claims over 64 MiB")
+	}
+	if j.stored, err = ReadN(j.in, j.stored, int(size)); err != nil {
+		return err
+	}
+	if j.raw, err = decodeSnappy(j.raw, j.stored, maxChunk); err != nil {
+		return errChunk
+	}
+	j.unread = j.raw
+	return nil
 }

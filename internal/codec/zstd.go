@@ -41,7 +41,9 @@ func (z *zstdDecoder) Read(p []byte) (int, error) {
 	case errors.Is(err, zstd.ErrCRCMismatch):
 		err = errChecksum
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		err = limitError("is corrupt, or needs a window over 128 MiB; compress it again with --long=27 or less")
+		err = limitError("is corrupt, or needs a window over 128 MiB; read it with --decode 'zstd -dc --long=31'")
+	case errors.Is(err, zstd.ErrUnknownDictionary):
+		err = limitError("needs a dictionary; read it with --decode 'zstd -dc -D DICTIONARY'")
 	}
 	return n, err
 }

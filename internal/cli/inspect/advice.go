@@ -63,6 +63,8 @@ func (in *input) obstacle(f *file) (why, fix string) {
 	switch codec := in.codec(f); {
 	case in.Reader.Traits().OneRecord:
 		return "a whole file is one record", ""
+	case in.Reader.Decode != "":
+		return "the command of --decode reads it from its start", "decode it into a file first"
 	case f.Obstacle != "":
 		return f.Obstacle, "store it in smaller pieces"
 	case codec == "" || in.Reader.IsText() && (reader.Options{Codec: codec}).Splittable(f.Path):
