@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -31,17 +32,29 @@ func hasMapped(thread uint32, name string) bool {
 // in the mount and still has it open, as ls -l, find and du do while they stat
 // its entries. A shell closes it before it hands on the names that a glob matched.
 func isListing(thread uint32, dir string) bool {
+	return slices.ContainsFunc(positionsIn(thread, dir), func(at int64) bool { return at != 0 })
+}
+
+// hasOpenAt reports whether a thread has the file with this name in the mount
+// open at a position, which tells one opening of it from the others.
+func hasOpenAt(thread uint32, name string, position int64) bool {
+	return slices.Contains(positionsIn(thread, name), position)
+}
+
+// positionsIn gives the position of each descriptor that a thread has on a name in the mount.
+func positionsIn(thread uint32, name string) (positions []int64) {
 	process := fmt.Sprintf("/proc/%d/", thread)
 	descriptors, _ := os.ReadDir(process + "fd")
 	for _, fd := range descriptors {
 		target, _ := os.Readlink(process + "fd/" + fd.Name())
-		if !strings.HasSuffix(target, "/"+dir) {
+		if !strings.HasSuffix(target, "/"+name) {
 			continue
 		}
-		info, err := os.ReadFile(process + "fdinfo/" + fd.Name())
-		if err == nil && !strings.HasPrefix(string(info), "pos:\t0\n") {
-			return true
+		var position int64
+		info, _ := os.ReadFile(process + "fdinfo/" + fd.Name())
+		if _, err := fmt.Sscanf(string(info), "pos: %d", &position); err == nil {
+			positions = append(positions, position)
 		}
 	}
-	return false
+	return positions
 }

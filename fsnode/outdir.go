@@ -142,7 +142,7 @@ func (d *outDir) Create(ctx context.Context, name string, flags, mode uint32, ou
 	child := &outFile{outNode: outNode{tree: d.tree, top: d.top, node: node}}
 	inode := d.adopt(ctx, child, syscall.S_IFREG)
 	out.Attr = d.tree.attr(syscall.S_IFREG|mode&0o777, 0, time.Now())
-	fh, openFlags := child.opened(handle, flags)
+	fh, openFlags := child.opened(ctx, handle, flags)
 	return inode, fh, openFlags, 0
 }
 

@@ -3,7 +3,6 @@ package fsnode
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync/atomic"
 	"syscall"
@@ -11,38 +10,70 @@ import (
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	outtree "mrfs/internal/output/tree"
 	"mrfs/outputs"
 )
 
-type outFile struct{ outNode }
+type outFile struct {
+	outNode
+	flushed flushedLines
+}
 
-var _ fs.NodeOpener = (*outFile)(nil)
+var _ interface {
+	fs.NodeOpener
+	fs.NodeSetattrer
+} = (*outFile)(nil)
 
-func (f *outFile) Open(_ context.Context, flags uint32) (fs.FileHandle, uint32, syscall.Errno) {
-	handle, err := f.node.Open(flags&syscall.O_ACCMODE != syscall.O_RDONLY)
+func (f *outFile) pathInMount() string { return f.top + f.node.Path() }
+
+func (f *outFile) Open(ctx context.Context, flags uint32) (fs.FileHandle, uint32, syscall.Errno) {
+	writes := flags&syscall.O_ACCMODE != syscall.O_RDONLY
+	f.flushed.awaitClosed()
+	if writes && flags&syscall.O_APPEND == 0 {
+		if errno := f.flushed.land(); errno != 0 {
+			return nil, 0, errno
+		}
+	}
+	handle, err := f.node.Open(writes)
 	if err != nil {
 		return nil, 0, f.errno("", err)
 	}
-	fh, openFlags := f.opened(handle, flags)
+	fh, openFlags := f.opened(ctx, handle, flags)
 	return fh, openFlags, 0
 }
 
-func (f *outFile) opened(handle *outputs.Handle, flags uint32) (*outHandle, uint32) {
+func (f *outFile) opened(ctx context.Context, handle *outputs.Handle, flags uint32) (*outHandle, uint32) {
 	writes := flags&syscall.O_ACCMODE != syscall.O_RDONLY
-	h := &outHandle{file: f, handle: handle, appends: writes && flags&syscall.O_APPEND != 0}
-	if h.appends {
+	h := &outHandle{file: f, handle: handle, appends: writes && flags&syscall.O_APPEND != 0, opener: threadOf(ctx)}
+	switch {
+	case h.appends:
 		// Each write must reach us as its writer made it, to be held to the line's end.
+		return h, fuse.FOPEN_DIRECT_IO
+	case !writes && f.tree.passthrough && outtree.FileHoldsLines(handle):
+		// This overrides passthrough, which would read only the lines that have landed.
 		return h, fuse.FOPEN_DIRECT_IO
 	}
 	return h, 0
+}
+
+func (f *outFile) Setattr(ctx context.Context, handle fs.FileHandle, in *fuse.SetAttrIn, out *fuse.AttrOut) syscall.Errno {
+	if _, truncates := in.GetSize(); truncates {
+		if errno := f.flushed.land(); errno != 0 {
+			return errno
+		}
+	}
+	return f.outNode.Setattr(ctx, handle, in, out)
 }
 
 type outHandle struct {
 	file    *outFile
 	handle  *outputs.Handle
 	appends bool
-	// appender is the thread that last appended.
+	// opener is the thread that opened the file, and appender the one that last
+	// appended, which left the descriptor at position.
+	opener   uint32
 	appender atomic.Uint32
+	position atomic.Int64
 }
 
 var _ interface {
@@ -70,28 +101,26 @@ func (h *outHandle) Read(_ context.Context, dest []byte, off int64) (fuse.ReadRe
 }
 
 func (h *outHandle) Write(ctx context.Context, data []byte, off int64) (uint32, syscall.Errno) {
-	if caller, _ := fuse.FromContext(ctx); h.appends && caller.Pid != pageCachePid {
-		h.appender.Store(caller.Pid)
-		return uint32(len(data)), h.file.errno("", h.handle.Append(data, off))
+	thread := threadOf(ctx)
+	if !h.appends || thread == pageCachePid {
+		n, err := h.handle.WriteAt(data, off)
+		return uint32(n), h.file.errno("", err)
 	}
-	n, err := h.handle.WriteAt(data, off)
-	return uint32(n), h.file.errno("", err)
+	h.file.flushed.remove(h)
+	h.file.flushed.awaitClosed()
+	h.appender.Store(thread)
+	h.position.Store(off + int64(len(data)))
+	return uint32(len(data)), h.file.errno("", h.handle.Append(data, off))
 }
 
-// Flush comes with each close, and before it returns; Release comes after. A
-// child that closes what it inherited must not land its parent's unfinished line.
-func (h *outHandle) Flush(ctx context.Context) syscall.Errno {
-	if caller, _ := fuse.FromContext(ctx); livesApart(h.appender.Load(), caller.Pid) {
+// Flush comes with the close of each copy of the descriptor, so it leaves an
+// unfinished line for Release to land. See [flushedLines].
+func (h *outHandle) Flush(context.Context) syscall.Errno {
+	if outtree.HoldsLine(h.handle) {
+		h.file.flushed.add(h)
 		return 0
 	}
 	return h.file.errno("", h.handle.Flush())
-}
-
-// livesApart reports whether a thread is alive, and in another process than other.
-func livesApart(thread, other uint32) bool {
-	exists := func(path string) bool { return syscall.Access(path, syscall.F_OK) == nil }
-	threads := fmt.Sprintf("/proc/%d/task/", thread)
-	return thread != other && thread != 0 && other != 0 && !exists(fmt.Sprint(threads, other)) && exists(threads)
 }
 
 func (h *outHandle) Fsync(context.Context, uint32) syscall.Errno {
@@ -99,5 +128,6 @@ func (h *outHandle) Fsync(context.Context, uint32) syscall.Errno {
 }
 
 func (h *outHandle) Release(context.Context) syscall.Errno {
+	defer h.file.flushed.remove(h)
 	return h.file.errno("", h.handle.Close())
 }

@@ -90,6 +90,13 @@ func (a *Appender) land(lines []byte, from int64) error {
 	return err
 }
 
+// Held is the number of bytes in the appender's unfinished line.
+func (a *Appender) Held() int {
+	a.file.mu.Lock()
+	defer a.file.mu.Unlock()
+	return len(a.tail)
+}
+
 // Flush writes an unfinished last line.
 func (a *Appender) Flush() error {
 	a.file.mu.Lock()

@@ -133,6 +133,21 @@ func (h *Handle) Append(p []byte, seenSize int64) error {
 	return h.failed(err)
 }
 
+// HoldsLine reports whether a handle has appended a line that is not finished.
+// It is no method, since a Handle's methods are public through package outputs.
+func HoldsLine(h *Handle) bool {
+	h.node.tree.mu.Lock()
+	appender := h.appender
+	h.node.tree.mu.Unlock()
+	return appender != nil && appender.Held() > 0
+}
+
+// FileHoldsLines reports whether [HoldsLine] is true of any handle on h's file.
+func FileHoldsLines(h *Handle) bool {
+	f, err := h.file(false)
+	return err == nil && f.Held() > 0
+}
+
 // Flush lands an unfinished last line.
 func (h *Handle) Flush() error {
 	n := h.node
