@@ -67,9 +67,11 @@ func (f *lazyFile) wait(ctx context.Context) (syscall.Errno, error) {
 	if f.gate != nil {
 		waiting, stop := untilStopped(ctx)
 		err := f.gate(waiting)
-		if stop(); errors.Is(err, context.Canceled) {
+		stop()
+		if errors.Is(err, context.Canceled) {
 			return syscall.EINTR, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, err
 		}
 	}

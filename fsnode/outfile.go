@@ -17,6 +17,7 @@ import (
 type outFile struct {
 	outNode
 	flushed flushedLines
+	pages   outPages
 }
 
 var _ interface {
@@ -45,6 +46,7 @@ func (f *outFile) Open(ctx context.Context, flags uint32) (fs.FileHandle, uint32
 func (f *outFile) opened(ctx context.Context, handle *outputs.Handle, flags uint32) (*outHandle, uint32) {
 	writes := flags&syscall.O_ACCMODE != syscall.O_RDONLY
 	h := &outHandle{file: f, handle: handle, appends: writes && flags&syscall.O_APPEND != 0, opener: threadOf(ctx)}
+	f.pages.opened()
 	switch {
 	case h.appends:
 		// Each write must reach us as its writer made it, to be held to the line's end.
@@ -128,6 +130,7 @@ func (h *outHandle) Fsync(context.Context, uint32) syscall.Errno {
 }
 
 func (h *outHandle) Release(context.Context) syscall.Errno {
+	defer h.file.pages.closed(&h.file.Inode)
 	defer h.file.flushed.remove(h)
 	return h.file.errno("", h.handle.Close())
 }

@@ -102,10 +102,34 @@ func (p *pages) unlockAndDrop(to int64) {
 func (p *pages) closed() int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.opens--; p.opens > 0 || p.kept {
+	p.opens--
+	if p.opens > 0 || p.kept {
 		return 0
 	}
 	return p.served - p.dropped
+}
+
+// outPages drops an output file's pages at its last close. They are of no more
+// use, since the kernel discards them when the file is next opened.
+type outPages struct {
+	mu    sync.Mutex // held during the drop, so that no reader or writer starts under it
+	opens int
+}
+
+func (p *outPages) opened() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.opens++
+}
+
+func (p *outPages) closed(node *fs.Inode) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.opens--
+	if p.opens == 0 {
+		const toTheEnd = 0
+		_ = node.NotifyContent(0, toTheEnd) // it only saves memory
+	}
 }
 
 // leftovers are the small files, and the tails of large ones, that single
