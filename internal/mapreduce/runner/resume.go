@@ -33,6 +33,7 @@ func (r *run) loadOrSaveState(out *outputs.Job) error {
 			return fmt.Errorf("cannot resume: %w; run the job again without --resume", err)
 		}
 		r.Plan, r.Shuffle.Reducers = saved.Plan, saved.Reducers
+		r.Advise = nil // A resumed job cannot be planned otherwise.
 		return nil
 	}
 	if r.Resume {
