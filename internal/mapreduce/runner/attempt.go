@@ -25,6 +25,8 @@ type worker struct {
 	// workDir is where commands run.
 	workDir  string
 	onStatus func(task, status string)
+	// warn says a thing once a job, however many tasks call it.
+	warn func(message string)
 }
 
 // An attempt is one try at one task.
@@ -226,7 +228,14 @@ func (a *attempt) command(ctx context.Context, script string, feed func(*shell.S
 	if err != nil {
 		return err
 	}
+	outDir, err := a.files.OutDir()
+	if err != nil {
+		return err
+	}
 	stderr := &stderrWriter{log: a.log}
-	err = shell.Command{Script: script, Dir: a.workDir, Env: env, Feed: feed, Stdout: stdout, Stderr: stderr}.Run(ctx)
+	err = shell.Command{
+		Script: script, Dir: a.workDir, Env: env, Feed: feed, Stdout: stdout, Stderr: stderr,
+		OutDir: outDir, Warn: a.warn, Status: a.log.onStatus,
+	}.Run(ctx)
 	return cmp.Or(err, stderr.flush())
 }

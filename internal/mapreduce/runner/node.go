@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mrfs/internal/output/route"
 	"mrfs/split"
 	"mrfs/store"
 )
@@ -34,7 +35,9 @@ func Work(ctx context.Context, st store.Store, round, index string) error {
 	}
 	n := &node{worker: worker{spec: o.Spec, store: st}, round: round}
 	n.host, _ = os.Hostname() // only for messages
-	n.opener = split.NewOpener(st, func(warning string) { _ = n.send(message{Warning: warning}) })
+	route.LimitMemory(n.Memory)
+	n.warn = func(warning string) { _ = n.send(message{Warning: warning}) }
+	n.opener = split.NewOpener(st, n.warn)
 	n.onStatus = func(task, status string) { n.status.Store(&message{Task: task, Status: status}) }
 	if _, err := os.Stat(n.Tmp); err != nil {
 		n.Tmp = os.TempDir()

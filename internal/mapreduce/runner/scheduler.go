@@ -139,7 +139,7 @@ func (s *scheduler) runRounds() error {
 
 // localRound runs workers in this process, until the stage is over.
 func (s *scheduler) localRound() error {
-	w := &worker{spec: s.spec, store: s.store, opener: s.opener, onStatus: s.display.setStatus}
+	w := &worker{spec: s.spec, store: s.store, opener: s.opener, onStatus: s.display.setStatus, warn: s.display.warn}
 	leave, err := w.settle()
 	if err != nil {
 		return err

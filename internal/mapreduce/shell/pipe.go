@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,6 +23,10 @@ type pipe struct {
 	// ended is an eventfd that turns readable when the command has ended.
 	ended int
 	nap   time.Duration
+	// drained counts the bytes read.
+	drained atomic.Int64
+	// waiting is set while the next move is the command's, and once we have closed the pipe.
+	waiting atomic.Bool
 }
 
 const (
@@ -49,16 +54,38 @@ func (p *pipe) enlarge() {
 	}
 }
 
-func (p *pipe) close() { _ = unix.Close(p.fd) }
+func (p *pipe) close() {
+	p.waiting.Store(true)
+	_ = unix.Close(p.fd)
+}
 
 func (p *pipe) buffered() int {
 	n, _ := unix.IoctlGetInt(p.fd, unix.TIOCINQ) // cannot fail on a pipe
 	return n
 }
 
+// total is how many bytes the command has written.
+func (p *pipe) total() int64 { return p.drained.Load() + int64(p.buffered()) }
+
+// name is how /proc shows either end.
+func (p *pipe) name() string {
+	var stat unix.Stat_t
+	_ = unix.Fstat(p.fd, &stat) // cannot fail on a pipe
+	return fmt.Sprintf("pipe:[%d]", stat.Ino)
+}
+
+// hangsUpWithin waits until no process holds the command's end, and reports whether none does.
+func (p *pipe) hangsUpWithin(wait time.Duration) bool {
+	fds, timeout := []unix.PollFd{{Fd: int32(p.fd)}}, unix.NsecToTimespec(int64(wait))
+	_, _ = unix.Ppoll(fds, &timeout, nil) // an interrupted poll only makes the caller ask again
+	return fds[0].Revents != 0
+}
+
 // rest naps, then waits for event. It reports false once the command has ended.
 func (p *pipe) rest(event int16) bool {
 	fds := []unix.PollFd{{Fd: int32(p.ended), Events: unix.POLLIN}, {Fd: int32(p.fd), Events: event}}
+	p.waiting.Store(true)
+	defer p.waiting.Store(false)
 	before := p.buffered()
 	// An interrupted poll only makes the caller try early.
 	timeout := unix.NsecToTimespec(int64(p.nap))
@@ -82,6 +109,7 @@ func (p *pipe) drain(w io.Writer) error {
 		case n == 0:
 			return nil
 		case n > 0:
+			p.drained.Add(int64(n))
 			if _, err := w.Write(buf[:n]); err != nil {
 				return err
 			}

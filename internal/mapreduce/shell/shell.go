@@ -1,18 +1,17 @@
-// Package shell runs a user's shell command as a task: its pipelines fail if
-// any stage does, and none of its processes outlives it or the caller.
+// Package shell runs a user's shell command as a task. A failure anywhere in it is
+// seen, it is over only when all that write its output are, and none of its processes
+// outlives it or the caller.
 package shell
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"sync"
 	"syscall"
-
-	"golang.org/x/sys/unix"
+	"time"
 )
 
 // A Command is a shell script and its surroundings.
@@ -24,6 +23,15 @@ type Command struct {
 	// Feed writes the standard input.
 	Feed           func(*Stdin) error
 	Stdout, Stderr io.Writer
+	// OutDir, if set, holds directories whose files are the command's output too.
+	OutDir string
+	// Warn, if set, is told what is amiss in a command that succeeds. Each run words one fault alike.
+	Warn func(message string)
+	// Status, if set, is told what a command whose shell has ended still waits for.
+	Status func(status string)
+
+	// maxIdle replaces the constant, in tests.
+	maxIdle time.Duration
 }
 
 // Run runs the command under bash, or sh where there is none. It fails if the
@@ -44,11 +52,11 @@ func (c Command) run(ctx context.Context, shell string, isBash bool) error {
 	}
 	defer group.release()
 
-	script, lingers := strict(c.Script, isBash)
-	cmd := exec.Command(shell, "-c", script)
+	text, script := strict(c.Script, isBash)
+	cmd := exec.Command(shell, "-c", text)
 	if isBash {
 		// Pipefail covers what cannot be seen in the text, as under eval.
-		cmd = exec.Command(shell, "--norc", "-o", "pipefail", "-c", script, "bash")
+		cmd = exec.Command(shell, "--norc", "-o", "pipefail", "-c", text, "bash")
 	}
 	cmd.Dir, cmd.Env = c.Dir, c.Env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group.leader.Process.Pid}
@@ -58,73 +66,89 @@ func (c Command) run(ctx context.Context, shell string, isBash bool) error {
 	}
 	defer context.AfterFunc(ctx, group.kill)()
 
-	var feeding, draining sync.WaitGroup
-	feeding.Go(func() {
-		defer pipes[0].close()
-		stdin := &Stdin{pipe: pipes[0]}
+	var copying sync.WaitGroup
+	copying.Go(func() {
+		defer pipes.stdin.close()
+		stdin := &Stdin{pipe: pipes.stdin}
 		if err := c.Feed(stdin); err != nil && !stdin.unread {
 			fail(err)
 			group.kill() // before it can take the closed pipe for the input's end
 		}
 	})
-	for i, w := range []io.Writer{c.Stdout, c.Stderr} {
-		draining.Go(func() {
-			defer pipes[1+i].close()
-			if err := pipes[1+i].drain(w); err != nil {
+	reports := &reports{script: script}
+	for p, w := range map[*pipe]io.Writer{pipes.stdout: c.Stdout, pipes.stderr: c.Stderr, pipes.reports: reports} {
+		defer p.close()
+		copying.Go(func() {
+			if err := p.drain(w); err != nil {
 				fail(err)
 			}
 		})
 	}
+
+	var left []process
+	var idleWarning string
 	exit := cmd.Wait()
-	if lingers && exit == nil {
-		draining.Wait()
+	if exit == nil {
+		left, idleWarning = c.writers(group, pipes, script).wait(ctx)
 	}
+	reports.killing.Store(true)
 	group.kill()
-	draining.Wait()
-	feeding.Wait()
-	if err := context.Cause(ctx); err != nil {
+	for _, p := range left { // They may have left the group.
+		p.kill()
+	}
+	copying.Wait()
+	if err := cmp.Or(context.Cause(ctx), script.explain(exit)); err != nil {
 		return err
 	}
-	return explain(exit)
+	for _, warning := range []string{reports.warning, idleWarning} {
+		if warning != "" && c.Warn != nil {
+			c.Warn(warning)
+		}
+	}
+	return nil
 }
 
-// startPiped starts cmd and returns our ends of its stdin, stdout and stderr.
-func startPiped(cmd *exec.Cmd, ended int) (pipes []*pipe, err error) {
+func (c Command) writers(g *group, p pipes, s *script) *writers {
+	w := &writers{
+		group: g, pipes: p, outDir: c.OutDir, maxIdle: cmp.Or(c.maxIdle, maxIdle),
+		awaited: []*pipe{p.stdout}, others: []*pipe{p.stderr, p.reports},
+		onWait: func(names string) {
+			if c.Status != nil {
+				c.Status("waiting for " + names)
+			}
+		},
+	}
+	if s.substitutesOutput { // A >(command) is part of the task wherever it writes.
+		w.awaited, w.others = append(w.awaited, w.others...), nil
+	}
+	return w
+}
+
+// pipes are our ends of a command's pipes.
+type pipes struct{ stdin, stdout, stderr, reports *pipe }
+
+// startPiped starts cmd with a pipe for each of its descriptors.
+func startPiped(cmd *exec.Cmd, ended int) (_ pipes, err error) {
+	var ours []*pipe
 	var theirs []*os.File
 	defer func() {
 		for i, file := range theirs {
 			_ = file.Close()
 			if err != nil {
-				pipes[i].close()
+				ours[i].close()
 			}
 		}
 	}()
-	for _, ours := range []int{1, 0, 0} {
-		p, file, err := newPipe(ours, ended)
+	for _, ourEnd := range []int{1, 0, 0, 0} {
+		p, file, err := newPipe(ourEnd, ended)
 		if err != nil {
-			return pipes, err
+			return pipes{}, err
 		}
-		pipes, theirs = append(pipes, p), append(theirs, file)
+		ours, theirs = append(ours, p), append(theirs, file)
 	}
-	pipes[0].enlarge()
-	pipes[1].enlarge()
+	ours[0].enlarge()
+	ours[1].enlarge()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
-	return pipes, cmd.Start()
-}
-
-func explain(err error) error {
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	if !ok {
-		return err
-	}
-	status := exit.Sys().(syscall.WaitStatus)
-	switch signal := unix.SignalName(syscall.Signal(status.ExitStatus() - 128)); {
-	case status.Signaled() && status.Signal() == unix.SIGPIPE:
-		return nil
-	case status.Signaled():
-		return fmt.Errorf("killed by %s", unix.SignalName(status.Signal()))
-	case signal != "":
-		return fmt.Errorf("%w (%s)", err, signal)
-	}
-	return err
+	cmd.ExtraFiles = append(make([]*os.File, reportFD-3), theirs[3])
+	return pipes{ours[0], ours[1], ours[2], ours[3]}, cmd.Start()
 }
