@@ -87,8 +87,8 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 			}
 			return err
 		})
-		if err == nil && len(files) > before {
-			err = o.Wrap(spool.CheckNotFull(root))
+		if err == nil {
+			err = o.Wrap(spool.CheckNotFull(root, len(files) > before))
 		}
 		if err != nil {
 			return nil, err

@@ -12,6 +12,7 @@ import (
 	"mrfs/internal/cli/inspect"
 	"mrfs/internal/cli/job"
 	"mrfs/internal/mapreduce/runner"
+	"mrfs/internal/output/route"
 	"mrfs/split"
 )
 
@@ -60,6 +61,7 @@ func runJob(j *job.Job, program runner.Program) error {
 	if err := whole.Validate(); err != nil {
 		return job.UsageError{Err: err}
 	}
+	route.LimitMemory(j.Shuffle.Memory)
 	// Go would die at once when our reader goes, and leave the job's files behind.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	err = whole.Run(untilSignal(), os.Stdout, os.Stderr)

@@ -14,6 +14,7 @@ import (
 	"mrfs/internal/mapreduce/runner"
 	"mrfs/internal/mount/control"
 	"mrfs/internal/mount/mapdir"
+	"mrfs/internal/output/route"
 	"mrfs/outputs"
 	"mrfs/split"
 )
@@ -52,8 +53,9 @@ func serve(ctx context.Context, order serveOrder, log func(string), ready func()
 	if err != nil {
 		return err
 	}
+	route.LimitMemory(order.Job.Shuffle.Memory)
 	if order.Job.Shuffle.Reducers > 0 {
-		if s.shuffle, err = mapdir.New(order.Job.Shuffle, order.Job.Tmp); err != nil {
+		if s.shuffle, err = mapdir.New(order.Job.Shuffle, order.Job.Tmp, warn); err != nil {
 			return err
 		}
 		defer s.shuffle.Close()

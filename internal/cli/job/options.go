@@ -177,7 +177,7 @@ var options = []option{
 		count(1, func(t target) *int { return &t.job.Shuffle.KeyFields }), nil},
 	{Shuffle, "sort", "", "order by `SPEC`, as in 1,2n,3r (default: the key as bytes)",
 		text(func(t target) *string { return &t.job.Shuffle.Sort }), nil},
-	{Shuffle, "memory", "", "`SIZE` for the whole shuffle; the rest spills to --tmp (default 512M)",
+	{Shuffle, "memory", "", "`SIZE` for the whole shuffle, and for routing; the rest spills to --tmp (default 512M)",
 		size(1, func(t target) *int64 { return &t.job.Shuffle.Memory }), nil},
 
 	{Run, "jobs", "j", "run `N` tasks at once (default: the CPUs)",

@@ -30,6 +30,8 @@ type run struct {
 	// scratch means that the job has no output, and its tasks commit to a stand-in.
 	scratch bool
 	totals  totals
+	// mostWorkers, if positive, is all that this process has descriptors for.
+	mostWorkers int
 }
 
 // Run runs a valid job to its commit. When ctx ends it stops every task and
@@ -54,6 +56,7 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err := r.checkReach(); err != nil {
 		return err
 	}
+	r.fitDescriptors()
 	if j.DryRun {
 		return r.printPlan()
 	}
@@ -151,4 +154,4 @@ func (r *run) memoryShare(atOnce int) int64 {
 	return r.Shuffle.Share(atOnce)
 }
 
-func (r *run) workers() int { return cmp.Or(r.Jobs, r.engine.Workers) }
+func (r *run) workers() int { return cmp.Or(r.mostWorkers, r.Jobs, r.engine.Workers) }

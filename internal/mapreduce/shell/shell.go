@@ -14,6 +14,10 @@ import (
 	"time"
 )
 
+// Descriptors is about how many a command takes in this process: 8 while it runs, and
+// 5 more while it starts, which not all do at once.
+const Descriptors = 10
+
 // A Command is a shell script and its surroundings.
 type Command struct {
 	Script string

@@ -26,6 +26,7 @@ import (
 type Dir struct {
 	options shuffle.Options
 	scratch *spool.Dir
+	warn    func(string)
 	// The map files are an output of their own, whose commit is the seal.
 	files *outputs.Job
 
@@ -37,13 +38,13 @@ type Dir struct {
 	sorted func() ([]shuffle.File, error)
 }
 
-// New makes an empty Dir under tmp.
-func New(options shuffle.Options, tmp string) (*Dir, error) {
+// New makes an empty Dir under tmp. It passes the combiner's warnings to warn.
+func New(options shuffle.Options, tmp string, warn func(string)) (*Dir, error) {
 	scratch, err := spool.NewDir(tmp)
 	if err != nil {
 		return nil, err
 	}
-	d := &Dir{options: options, scratch: scratch}
+	d := &Dir{options: options, scratch: scratch, warn: warn}
 	d.files, err = outputs.Open(outputs.Config{
 		Store: spool.Unsynced{Store: store.Local{}}, Outputs: []outputs.Output{{Name: "map", Dir: d.mapPath()}}, NUL: options.NUL,
 	})
@@ -125,7 +126,7 @@ func (d *Dir) sort() ([]shuffle.File, error) {
 func (d *Dir) combine(in io.Reader, out io.Writer) error {
 	var stderr lastLine
 	err := shell.Command{
-		Script: d.options.Combiner, Env: shell.Environ(), Stdout: out, Stderr: &stderr,
+		Script: d.options.Combiner, Env: shell.Environ(), Stdout: out, Stderr: &stderr, Warn: d.warn,
 		Feed: func(stdin *shell.Stdin) error {
 			_, err := io.Copy(stdin, in)
 			return err

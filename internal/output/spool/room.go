@@ -36,15 +36,26 @@ func IsFull(f *os.File) bool {
 	return free < min(8<<20, size/64)
 }
 
-// CheckNotFull is for a directory that a command has written in.
-func CheckNotFull(dir string) error {
+// CheckNotFull is for a directory that a command was free to write in. A disk out of
+// inodes is full even if the directory is empty, since no file could be made there.
+func CheckNotFull(dir string, hasFiles bool) error {
 	f, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	if IsFull(f) {
+	switch {
+	case lacksInodes(f):
+		return fmt.Errorf("%s: its disk is out of inodes, so %w", dir, ErrMayBeLost)
+	case hasFiles && IsFull(f):
 		return fmt.Errorf("%s: %w", dir, ErrMayBeLost)
 	}
 	return nil
+}
+
+// lacksInodes allows for the few that other tasks may have freed since a refusal.
+// A file system that makes inodes as it needs them reports none at all.
+func lacksInodes(f *os.File) bool {
+	var st unix.Statfs_t
+	return unix.Fstatfs(int(f.Fd()), &st) == nil && st.Files > 0 && st.Ffree <= min(64, st.Files/64)
 }
