@@ -29,7 +29,7 @@ func TestATaskWaitsForItsWriters(t *testing.T) {
 	s := newSandbox(t)
 	s.write("m.sh", `tee >(sleep 0.2; grep -c 1) >(exec >$MRFS_OUT/zipped/all 2>&1; sort | { sleep 0.4; cat; }) >/dev/null`)
 	s.want(`seq 1000 > n; mrfs run -q n -o out -o zipped=zipped --set zipped.compress=gzip --map 'bash m.sh' 2>&1
-		cat out/part-*; zcat zipped/* 2>/dev/null | wc -l || true`, "272\n1000\n")
+		cat out/part-*; zcat zipped/all-* | wc -l`, "272\n1000\n")
 }
 
 func TestAnUncheckedFailureGivesOneWarning(t *testing.T) {

@@ -60,7 +60,6 @@ type File struct {
 	textTraits
 
 	index  index
-	parked parkedWindows
 	warned sync.Once
 }
 

@@ -188,7 +188,7 @@ func (s *frames) close() {
 	switch {
 	case s.w == nil:
 	case s.r.Until > 0 && !s.w.direct && s.w.blocks == nil && s.w.hasMore():
-		s.file.parked.put(s.w)
+		s.file.park(s.w)
 	default:
 		s.w.close()
 	}

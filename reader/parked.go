@@ -6,38 +6,47 @@ import (
 	"sync"
 )
 
-// parkedWindows keeps decoders where a run of records ended. Without them each
-// run of a gzip file would decode all the runs before it.
-type parkedWindows struct {
-	mu      sync.Mutex
-	windows []*window // by position
+// parked keeps decoders where a run of records ended. Without them each run of a
+// gzip file would decode all the runs before it. A decoder may take many megabytes,
+// so all files share one short list, from which the oldest goes first.
+var parked struct {
+	sync.Mutex
+	windows []parkedWindow
 }
+
+type parkedWindow struct {
+	file *File
+	*window
+}
+
+func maxParked() int { return max(8, 2*runtime.GOMAXPROCS(0)) }
 
 func (w *window) hasMore() bool { return w.err == nil || w.atEOF() && w.lo < w.hi }
 
-// take returns the window nearest before a mark, or nil.
-func (p *parkedWindows) take(at Mark) *window {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for i, w := range slices.Backward(p.windows) {
-		if w.pos <= at.Offset {
-			p.windows = slices.Delete(p.windows, i, i+1)
-			return w
+// unpark returns the file's window nearest before a mark, or nil.
+func (f *File) unpark(at Mark) *window {
+	parked.Lock()
+	defer parked.Unlock()
+	nearest := -1
+	for i, p := range parked.windows {
+		if p.file == f && p.pos <= at.Offset && (nearest < 0 || p.pos > parked.windows[nearest].pos) {
+			nearest = i
 		}
 	}
-	return nil
+	if nearest < 0 {
+		return nil
+	}
+	w := parked.windows[nearest].window
+	parked.windows = slices.Delete(parked.windows, nearest, nearest+1)
+	return w
 }
 
-func (p *parkedWindows) put(w *window) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	i := 0
-	for i < len(p.windows) && p.windows[i].pos < w.pos {
-		i++
-	}
-	p.windows = slices.Insert(p.windows, i, w)
-	if len(p.windows) > 2*runtime.GOMAXPROCS(0) {
-		p.windows[0].close()
-		p.windows = slices.Delete(p.windows, 0, 1)
+func (f *File) park(w *window) {
+	parked.Lock()
+	defer parked.Unlock()
+	parked.windows = append(parked.windows, parkedWindow{f, w})
+	if len(parked.windows) > maxParked() {
+		parked.windows[0].close()
+		parked.windows = slices.Delete(parked.windows, 0, 1)
 	}
 }

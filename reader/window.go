@@ -36,7 +36,7 @@ func (f *File) openWindow(at Mark, end int64) (*window, error) {
 		r := io.NewSectionReader(f.src.Data, at.Offset, max(f.src.Size-at.Offset, 0))
 		return &window{r: r, direct: true, pos: at.Offset}, nil
 	}
-	w := f.parked.take(at)
+	w := f.unpark(at)
 	if w == nil {
 		var err error
 		if w, err = f.openDecoder(at, end); err != nil {

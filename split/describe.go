@@ -3,6 +3,7 @@ package split
 import (
 	"errors"
 	"io"
+	"unicode/utf8"
 
 	"mrfs/reader"
 	"mrfs/store"
@@ -22,12 +23,14 @@ type Description struct {
 // A PartDescription has Hadoop's nominal range, and once measured, for an
 // uncompressed part, the record-aligned one.
 type PartDescription struct {
-	Path   string   `json:"path"`
-	Start  int64    `json:"start"`
-	Length int64    `json:"length"`
-	Hosts  []string `json:"hosts,omitempty"`
-	From   *int64   `json:"from,omitempty"`
-	To     *int64   `json:"to,omitempty"`
+	Path string `json:"path"`
+	// PathBase64 is set if Path is not UTF-8, which JSON cannot hold.
+	PathBase64 []byte   `json:"path_base64,omitempty"`
+	Start      int64    `json:"start"`
+	Length     int64    `json:"length"`
+	Hosts      []string `json:"hosts,omitempty"`
+	From       *int64   `json:"from,omitempty"`
+	To         *int64   `json:"to,omitempty"`
 }
 
 // Describe reads no data.
@@ -35,6 +38,9 @@ func (o *Opener) Describe(s Split) Description {
 	d := Description{Input: s.Input, Index: s.Index, Name: s.Name}
 	for _, p := range s.Parts {
 		part := PartDescription{Path: p.File.Path, Start: p.Start, Length: p.End - p.Start}
+		if !utf8.ValidString(part.Path) {
+			part.PathBase64 = []byte(part.Path)
+		}
 		if locator, ok := o.store.(store.Locator); ok {
 			part.Hosts = locator.Hosts(part.Path, part.Start, part.Length)
 		}

@@ -89,6 +89,7 @@ func serveMountCommand() *cobra.Command {
 		}()
 		return serve(ctx, order, nil, func() {
 			independent.Store(!order.Private)
+			holdWarnings()
 			// Whoever reads our stderr would otherwise wait for us to end.
 			_ = unix.Dup3(int(os.Stdout.Fd()), int(os.Stderr.Fd()), 0)
 			_, _ = unix.Write(readyFD, []byte{1})

@@ -12,7 +12,6 @@ import (
 	"mrfs/internal/cli/job"
 	"mrfs/internal/cli/printable"
 	"mrfs/internal/cli/progress"
-	"mrfs/internal/warning"
 	"mrfs/split"
 )
 
@@ -96,12 +95,3 @@ var display = progress.New(os.Stderr)
 
 // say prints one line to stderr.
 func say(message string) { display.Print("mrfs: " + printable.String(message)) }
-
-var warned warning.Set
-
-// warn says each warning once, whether planning or reading finds it.
-func warn(message string) {
-	if warned.Add(message) {
-		say("warning: " + message)
-	}
-}

@@ -199,7 +199,7 @@ func (s *session) answer(client *control.Conn) {
 		client.Reply(nil)
 		return
 	case control.Sync:
-		client.Reply(s.outputs.Sync(context.Background()))
+		replyWithWarnings(client, s.outputs.Sync(context.Background()))
 		return
 	}
 	s.deciding.Lock()
@@ -224,8 +224,13 @@ func (s *session) answer(client *control.Conn) {
 	if s.shuffle != nil {
 		s.shuffle.Close()
 	}
-	client.Reply(err)
+	replyWithWarnings(client, err)
 	s.ended <- err
+}
+
+func replyWithWarnings(client *control.Conn, err error) {
+	client.Warnings = takeHeldWarnings()
+	client.Reply(err)
 }
 
 func (s *session) awaitWriters() error {

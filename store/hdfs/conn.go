@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -33,7 +35,7 @@ type conn struct {
 	address  string
 	idle     time.Duration
 	buffered *bufio.Reader
-	heard    bool
+	heard    atomic.Bool
 }
 
 type readerFunc func([]byte) (int, error)
@@ -46,16 +48,29 @@ func (c *conn) read(p []byte) (int, error) {
 	_ = c.SetReadDeadline(time.Now().Add(c.idle))
 	n, err := c.Conn.Read(p)
 	// The library would read these letters as a length, and allocate a gigabyte.
-	if !c.heard && bytes.HasPrefix(p[:n], []byte("HTTP")) {
-		n, err = 0, fmt.Errorf("%s is a web server; use the RPC port, which is often 8020 or 9000", c.address)
+	if !c.heard.Load() && bytes.HasPrefix(p[:n], []byte(httpReply)) {
+		n, err = 0, c.webServer()
 	}
-	c.heard = true
+	c.heard.Store(true)
 	return n, c.broken(err)
+}
+
+const httpReply = "HTTP"
+
+func (c *conn) webServer() error {
+	return fmt.Errorf("%s is a web server; use the RPC port, which is often 8020 or 9000", c.address)
 }
 
 func (c *conn) Write(p []byte) (int, error) {
 	_ = c.SetWriteDeadline(time.Now().Add(c.idle))
 	n, err := c.Conn.Write(p)
+	// A web server may have answered our first bytes and hung up. Its reply is still there to read.
+	if hungUp := errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET); hungUp && !c.heard.Load() {
+		reply := make([]byte, len(httpReply))
+		if _, readErr := io.ReadFull(c.Conn, reply); readErr == nil && string(reply) == httpReply {
+			err = c.webServer()
+		}
+	}
 	return n, c.broken(err)
 }
 

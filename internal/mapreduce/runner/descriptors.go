@@ -21,9 +21,9 @@ func (r *run) fitDescriptors() {
 	forJob, forTask := 16+min(allowed/4, 96), r.descriptorsForTask()
 	atOnce := min(r.workers(), max(len(r.mapTasks()), r.reducers(r.engine)))
 	if fitting := max((allowed-forJob)/forTask, 1); fitting < atOnce {
-		r.mostWorkers = fitting
 		r.display.warn(fmt.Sprintf("-j %d needs about %d open files and the limit is %d, so only %s will run at once; raise ulimit -n, or lower -j",
 			r.workers(), forJob+atOnce*forTask, allowed, count(fitting, "task")))
+		r.mostWorkers = fitting
 	}
 }
 

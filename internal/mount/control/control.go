@@ -79,6 +79,8 @@ type Conn struct {
 	decoder *json.Decoder
 	// server is its pid, at a client's end. It is 0 in another pid namespace.
 	server int
+	// Warnings go with the next reply, at the server's end. At a client's they came with the last.
+	Warnings []string
 }
 
 func newConn(conn *net.UnixConn) *Conn { return &Conn{conn: conn, decoder: json.NewDecoder(conn)} }
@@ -114,8 +116,9 @@ func (p *Point) Dial() (*Conn, error) {
 }
 
 type message struct {
-	Request Request `json:"request,omitempty"`
-	Error   string  `json:"error,omitempty"`
+	Request  Request  `json:"request,omitempty"`
+	Error    string   `json:"error,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Call sends a request and returns the server's answer.
@@ -124,6 +127,7 @@ func (c *Conn) Call(request Request) error {
 	if json.NewEncoder(c.conn).Encode(message{Request: request}) != nil || c.decoder.Decode(&reply) != nil {
 		return fmt.Errorf("the mount's server ended during the %s; only outputs that have a _SUCCESS are whole", request)
 	}
+	c.Warnings = reply.Warnings
 	if reply.Error != "" {
 		return errors.New(reply.Error)
 	}
@@ -141,7 +145,8 @@ func (c *Conn) Next() Request {
 
 // Reply answers the last request.
 func (c *Conn) Reply(err error) {
-	var m message
+	m := message{Warnings: c.Warnings}
+	c.Warnings = nil
 	if err != nil {
 		m.Error = err.Error()
 	}

@@ -26,6 +26,9 @@ func (c Client) call(conn *Conn, request Request, work func() string) error {
 	for first, wasStopped := true, false; ; first = false {
 		select {
 		case err := <-answer:
+			for _, warning := range conn.Warnings {
+				c.Say("warning: " + warning)
+			}
 			return err
 		case <-tick.C:
 		}
