@@ -9,7 +9,7 @@ import "bytes"
 // rendered as the bytes that it is.
 func (s *Scanner) takeRecords() []byte {
 	fr, ok := s.records.(*frames)
-	// The first record takes the long way, which deals with a BOM and a header.
+	// The first record takes the long way, which deals with a BOM.
 	if !ok || s.count == 0 || s.limit > 0 || s.end != "\n" || s.file.opts.Key != "" || fr.checksEncoding || fr.finished() {
 		return nil
 	}

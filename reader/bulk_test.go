@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"mrfs/internal/codec"
+	"mrfs/internal/format/dialect"
 )
 
 func TestShortcutsEqualReadingRecordByRecord(t *testing.T) {
@@ -69,7 +70,7 @@ func BenchmarkCSVBoundaries(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			for b.Loop() {
-				csvRows{}.wholeRows(data)
+				dialect.CSV.WholeRows(data, true)
 			}
 		})
 	}

@@ -22,8 +22,12 @@ var presets = []preset{
 
 // Detect resolves the format "auto" from an input's first non-empty file: by the
 // other options, then by the file's first bytes, and then by its name.
+// It also gives header the value that table and header-match imply.
 // The options may not be valid for that format: see [Options.Validate].
 func Detect(src Source, o Options) (Options, error) {
+	if o.Header == "" && (o.Table || o.HeaderMatch != "") {
+		o.Header = "repeat"
+	}
 	if o.Format != "" && o.Format != "auto" {
 		return o, nil
 	}

@@ -40,6 +40,9 @@ func (f *File) access() Access {
 type Extent struct {
 	From, To int64
 	Missing  string
+	// Altered means that the range must be rendered after all, as when CRLF ends some
+	// rows of a CSV file whose first row ends in LF.
+	Altered bool
 }
 
 // Extent is the shortcut past rendering, for a file whose Access allows it.
@@ -49,13 +52,13 @@ func (f *File) Extent(r Range) (Extent, error) {
 		return Extent{}, err
 	}
 	if r.Until > 0 && r.Until < f.src.Size {
-		return Extent{From: first.Start, To: r.Until}, nil
+		return Extent{From: first.Start, To: r.Until, Altered: r.Altered}, nil
 	}
 	last, err := f.lastRecord(r, first)
 	if err != nil {
 		return Extent{}, err
 	}
-	e := Extent{From: first.Start, To: last.End}
+	e := Extent{From: first.Start, To: last.End, Altered: f.altered.Load()}
 	if last.Unterminated {
 		e.Missing = f.opts.RecordEnd()
 	}

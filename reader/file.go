@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"sync"
+	"sync/atomic"
 
 	"mrfs/internal/codec"
 	"mrfs/internal/warning"
@@ -39,6 +39,8 @@ type Range struct {
 	Until int64
 	// Limit, if positive, ends the range after so many records.
 	Limit int64
+	// Altered means that [File.Runs] met a record that is not shown as it is stored.
+	Altered bool `identity:"-"`
 }
 
 // Everything is the range of an unsplit read.
@@ -59,22 +61,20 @@ type File struct {
 	sniffErr error
 	textTraits
 
-	index  index
-	warned sync.Once
+	index           index
+	warned, doubted sync.Once
+	// altered is set once a scan has met a record that is not shown as it is stored.
+	altered atomic.Bool
 }
 
 // textTraits are what a text file's first record tells about the rest.
 type textTraits struct {
 	transcode bool
 	framing   framing
+	dialect   Dialect // decided only where rows or a header need it
 	header    *Header
-}
-
-// A Header is a file's first record, under the option header.
-type Header struct {
-	Value []byte
-	// Text is the header as a split shows it.
-	Text []byte
+	// body is where the records start, after any skipped lines and header.
+	body Mark
 }
 
 // NewFile reads nothing yet. The options must be valid, and their format known.
@@ -103,6 +103,8 @@ type Glance struct {
 	Access Access
 	// Transcoded text is not UTF-8, and so cannot be split.
 	Transcoded bool
+	// Dialect is the zero value unless the format is text.
+	Dialect Dialect
 }
 
 // Glance fails if the file is plainly not of its format.
@@ -115,14 +117,22 @@ func (f *File) Glance() (Glance, error) {
 			return Glance{}, err
 		}
 		defer w.close()
+		header, err := probe.passPreamble(&frames{file: probe, w: w, nextMark: math.MaxInt64})
+		if err != nil {
+			return Glance{}, err
+		}
 		head := w.data()
 		i := anyEnd.index(head)
 		probe.framing = f.opts.framing(f.opts.lineEnds(i >= 0 && head[i] == '\r'))
+		probe.dialect = probe.decideDialect(w, header)
+		if f.opts.Separator == "" && (f.format.Columns || f.opts.Table) && probe.dialect.Width > 1 {
+			f.src.guessed("the separator %q, by the first rows", probe.dialect.Input.Separator)
+		}
 	}
 	if probe.transcode && f.opts.Encoding == "" {
 		f.src.guessed("the encoding UTF-16, by its BOM")
 	}
-	return Glance{Access: probe.access(), Transcoded: probe.transcode}, nil
+	return Glance{Access: probe.access(), Transcoded: probe.transcode, Dialect: probe.dialect}, nil
 }
 
 // MayHaveObstacle reports whether the content of a file of this name decides if it can be cut.
@@ -166,15 +176,33 @@ func (f *File) readTraits() error {
 		return err
 	}
 	defer w.close()
+	start := &frames{file: f, w: w, nextMark: math.MaxInt64}
+	header, err := f.passPreamble(start)
+	if err != nil {
+		return err
+	}
+	f.body = Mark{}
+	if w.pos > 0 {
+		f.body = w.mark(start.anchor)
+	}
+	// Only the framing gets the guess, since the options say what the user gave.
+	decided := f.opts
+	if f.format.Columns || f.opts.hasHeader() {
+		f.dialect = f.decideDialect(w, header)
+		decided.Separator = f.dialect.Input.Separator
+	}
 	endsInCR := false
 	if f.opts.lineEnds(true) != f.opts.lineEnds(false) {
-		if endsInCR, err = f.firstEndIsCR(w); err != nil {
+		if endsInCR, err = f.firstEndIsCR(w, decided); err != nil {
 			return err
 		}
 	}
-	f.framing = f.opts.framing(f.opts.lineEnds(endsInCR))
+	f.framing = decided.framing(f.opts.lineEnds(endsInCR))
+	if f.opts.HeaderMatch != "" && header == nil && len(w.data()) > 0 {
+		f.warnAt(f.body.Offset, "its first line does not match, so it has no header", "check --header-match")
+	}
 	if f.opts.hasHeader() {
-		return f.readHeader()
+		return f.readHeader(header)
 	}
 	return nil
 }
@@ -213,13 +241,15 @@ func (o Options) lineEnds(firstIsCR bool) lineEnds {
 
 // firstEndIsCR looks past the first line. Where a line end may be data it looks past
 // the first record, since spreadsheets put a bare LF in a cell and CRLF after a row.
-func (f *File) firstEndIsCR(w *window) (bool, error) {
-	if err := w.skipBOM(); err != nil {
-		return false, f.errorAt(0, err)
+func (f *File) firstEndIsCR(w *window, decided Options) (bool, error) {
+	if w.pos == 0 {
+		if err := w.skipBOM(); err != nil {
+			return false, f.errorAt(0, err)
+		}
 	}
 	var ending []byte
 	if f.format.HoldsLineEnds {
-		s := &frames{file: f, w: w, framing: f.opts.framing(anyEnd)}
+		s := &frames{file: f, w: w, framing: decided.framing(anyEnd)}
 		fr, err := s.frame()
 		if err != nil && !errors.Is(err, io.EOF) {
 			return false, err
@@ -237,26 +267,6 @@ func (f *File) firstEndIsCR(w *window) (bool, error) {
 		}
 	}
 	return bytes.HasPrefix(ending, []byte{'\r'}), nil
-}
-
-// notAHeader matches what spreadsheets put above one: a blank row, or Excel's hint.
-var notAHeader = regexp.MustCompile(`^(sep=.|[\s,;|]*)$`)
-
-func (f *File) readHeader() error {
-	s, err := f.scan(Everything())
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	if err := s.records.next(&s.record); err != nil {
-		return ignoreEOF(err)
-	}
-	if f.src.Warn != nil && notAHeader.Match(s.record.Value) {
-		f.src.Warn(fmt.Sprintf("%s: its first record, %.20q, is taken as its header; if the header follows, remove that line", f.src.Name, s.record.Value))
-	}
-	text, err := s.render(nil)
-	f.header = &Header{Value: bytes.Clone(s.record.Value), Text: text}
-	return err
 }
 
 // errorAt gives an error the form that all of this package's errors have.

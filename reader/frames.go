@@ -34,8 +34,8 @@ func (f *File) openFrames(r Range) (*frames, error) {
 	switch {
 	case r.From != nil:
 		err = s.openAt(*r.From)
-	case r.Start == 0:
-		err = s.openAt(Mark{})
+	case r.Start <= f.body.Anchor:
+		err = s.openAt(f.body)
 	case f.transcode || !f.opts.Splittable(f.src.Name):
 		// Every anchor is 0.
 	case f.indexed():
@@ -59,7 +59,11 @@ func (f *File) openFrames(r Range) (*frames, error) {
 	return s, nil
 }
 
+// openAt goes no further back than the file's first record.
 func (s *frames) openAt(m Mark) (err error) {
+	if m.Offset < s.file.body.Offset {
+		m = s.file.body
+	}
 	s.anchor = m.Anchor
 	s.w, err = s.file.openWindow(m, s.r.End)
 	return err
@@ -130,6 +134,12 @@ func (s *frames) step(rec *Record) error {
 	fr, err := s.frame()
 	if err != nil {
 		return err
+	}
+	if fr.altered && !s.file.altered.Load() {
+		s.file.altered.Store(true)
+	}
+	if fr.doubt != nil {
+		s.file.doubted.Do(func() { s.file.warnAt(offset, fr.doubt.problem, fr.doubt.advice) })
 	}
 	rec.Value, rec.Offset, rec.Anchor = w.data()[:fr.value], offset, s.anchor
 	rec.Start, rec.End, rec.Unterminated = w.pos, w.pos+int64(fr.length), fr.unfinished

@@ -30,7 +30,14 @@ type frame struct {
 	fault error
 	// padding is blank lines after a file's last record.
 	padding bool
+	// altered: its terminator is not the usual one, so no [Extent] may hold it.
+	altered bool
+	// doubt, if set, says why the record may have been misread.
+	doubt *doubt
 }
+
+// A doubt is the words of a warning.
+type doubt struct{ problem, advice string }
 
 // tail frames data in which no terminator was found, whose last pending bytes
 // may yet begin one.

@@ -115,20 +115,18 @@ func (f *File) runs(n int64, yield func(Range) bool) error {
 	}
 	defer s.close()
 	var rec Record
-	for {
-		from, count := s.w.mark(s.anchor), int64(0)
-		for count < n {
+	// The first range starts with the file, whatever lies before its first record.
+	for from := new(Mark); ; from = new(s.w.mark(s.anchor)) {
+		count := int64(0)
+		for ; count < n; count++ {
 			if err = s.step(&rec); err != nil {
 				break
-			}
-			if !f.isHeader(&rec) {
-				count++
 			}
 		}
 		if ignoreEOF(err) != nil || count == 0 {
 			return ignoreEOF(err)
 		}
-		if !yield(Range{Start: max(from.Offset-1, 0), End: rec.End - 1, From: &from, Until: rec.End}) {
+		if !yield(Range{Start: max(from.Offset-1, 0), End: rec.End - 1, From: from, Until: rec.End, Altered: f.altered.Load()}) {
 			return nil
 		}
 	}

@@ -27,9 +27,11 @@ func (k keyValues) next(rec *Record) error {
 	if err := k.records.next(rec); err != nil {
 		return err
 	}
-	rec.Key, rec.Value, _ = bytes.Cut(rec.Value, k.separator)
+	k.cut(rec)
 	return nil
 }
+
+func (k keyValues) cut(rec *Record) { rec.Key, rec.Value, _ = bytes.Cut(rec.Value, k.separator) }
 
 func (k keyValues) appendText(dst []byte, rec *Record) []byte {
 	if !k.noKey {

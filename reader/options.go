@@ -42,6 +42,13 @@ type Options struct {
 	RecordSize  int64
 	MaxRecord   int64
 
+	Quote       string // one byte, or none
+	Escape      string
+	Skip        string // a count of lines, or a regular expression
+	HeaderMatch string
+	// Table says that the job takes every stream as rows under one header.
+	Table bool
+
 	Filter  string
 	Binary  bool
 	Generic string
@@ -70,6 +77,7 @@ func (o Options) Validate() error {
 		oneOf("header", o.Header, "none", "repeat", "drop"),
 		oneOf("key", o.Key, "offset", "path"),
 		encodingErr,
+		o.validatePreamble(),
 	)
 	if err != nil {
 		return err

@@ -30,16 +30,15 @@ type Record struct {
 // A Scanner gives the records of a range, less a header: one by one from Next,
 // or rendered from Read and WriteTo.
 type Scanner struct {
-	file      *File
-	records   records
-	record    Record
-	count     int64
-	limit     int64
-	from, to  int64
-	hasHeader bool
-	end       string
-	keyEnd    string
-	keyPath   string
+	file     *File
+	records  records
+	record   Record
+	count    int64
+	limit    int64
+	from, to int64
+	end      string
+	keyEnd   string
+	keyPath  string
 
 	rendered []byte
 	unread   []byte
@@ -65,32 +64,26 @@ func (f *File) scan(r Range) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Scanner{file: f, records: records, limit: r.Limit, hasHeader: f.opts.hasHeader(), end: f.opts.RecordEnd(), keyEnd: f.opts.keyEnd()}
+	s := &Scanner{file: f, records: records, limit: r.Limit, end: f.opts.RecordEnd(), keyEnd: f.opts.keyEnd()}
 	if f.opts.Key == "path" {
 		s.keyPath = escapeField.Replace(f.src.Name) + s.keyEnd
 	}
 	return s, nil
 }
 
-func (f *File) isHeader(rec *Record) bool { return rec.Offset == 0 && f.opts.hasHeader() }
-
 // Next returns io.EOF after the last record.
 func (s *Scanner) Next() (*Record, error) {
 	if s.limit > 0 && s.count == s.limit {
 		return nil, io.EOF
 	}
-	for {
-		if err := s.records.next(&s.record); err != nil {
-			return nil, err
-		}
-		if !s.hasHeader || s.record.Offset != 0 {
-			if s.count++; s.count == 1 {
-				s.from = s.record.Offset
-			}
-			s.to = s.record.End
-			return &s.record, nil
-		}
+	if err := s.records.next(&s.record); err != nil {
+		return nil, err
 	}
+	if s.count++; s.count == 1 {
+		s.from = s.record.Offset
+	}
+	s.to = s.record.End
+	return &s.record, nil
 }
 
 // Count is the number of records given so far.

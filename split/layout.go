@@ -35,15 +35,17 @@ func (o *Opener) Layout(s Split) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Layout{}
+	l, altered := &Layout{}, false
 	l.addLiteral(header.Text)
 	err = o.eachPart(s, func(i int, f *openFile) error {
 		extent, err := f.Extent(s.Parts[i].Range)
+		altered = altered || extent.Altered
+		o.compareHeader(s, s.Parts[i], f)
 		l.add(segment{source: f.source, offset: extent.From, length: extent.To - extent.From})
 		l.addLiteral([]byte(extent.Missing))
 		return err
 	})
-	if err != nil {
+	if err != nil || altered {
 		return nil, err
 	}
 	return l, nil

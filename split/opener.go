@@ -94,8 +94,11 @@ func (o *Opener) eachPart(s Split, visit func(i int, f *openFile) error) error {
 
 // Access is the costliest among a split's files.
 func (o *Opener) Access(s Split) (access reader.Access, err error) {
-	err = o.eachPart(s, func(_ int, f *openFile) error {
+	err = o.eachPart(s, func(i int, f *openFile) error {
 		a, err := f.Access()
+		if s.Parts[i].Altered {
+			a = reader.Decoded
+		}
 		access = max(access, a)
 		return err
 	})
@@ -195,8 +198,10 @@ func (o *Opener) Write(w io.Writer, s Split) error {
 		if err != nil {
 			return err
 		}
-		_, err = layout.WriteTo(w)
-		return err
+		if layout != nil {
+			_, err = layout.WriteTo(w)
+			return err
+		}
 	}
 	stream, err := o.Open(s)
 	if err != nil {

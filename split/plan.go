@@ -31,6 +31,10 @@ type InputPlan struct {
 	Access reader.Access
 	// Guesses tell what planning guessed from that file beside the format, each as "WHAT, by WHICH SIGN".
 	Guesses []string
+	// Dialect is that file's too.
+	Dialect reader.Dialect `identity:"-"`
+	// Columns is nil unless the headers of its files are to be compared.
+	Columns *Columns `identity:"-"`
 }
 
 // A File is an input file as the plan found it.
@@ -52,6 +56,8 @@ type Split struct {
 	// Parts are read in order. Only a combined split has several.
 	Parts  []Part
 	Reader *reader.Options
+	// Columns are those of its input.
+	Columns *Columns `identity:"-"`
 }
 
 // A Part is a file's nominal range.
@@ -167,6 +173,7 @@ func (p *InputPlan) detect(st store.Store, warn func(string)) error {
 	}
 	first.Sample = src.sample
 	glance, err := reader.NewFile(sample, p.Reader).Glance()
+	p.Dialect, p.Columns = glance.Dialect, p.firstColumns(first, src)
 	p.Access, first.Splittable = glance.Access, first.Splittable && !glance.Transcoded
 	return err
 }
@@ -215,7 +222,7 @@ func (p *InputPlan) Cut(st store.Store) error {
 	p.Splits = make([]Split, len(groups))
 	for i, parts := range groups {
 		name := fmt.Sprintf("split-%0*d%s", width, i, p.Suffix)
-		p.Splits[i] = Split{Input: p.Name, Index: i, Name: name, Parts: parts, Reader: &p.Reader}
+		p.Splits[i] = Split{Input: p.Name, Index: i, Name: name, Parts: parts, Reader: &p.Reader, Columns: p.Columns}
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func (m model) lineEnd(s string) int {
 		return len(m.Delimiter)
 	case m.Delimiter != "":
 		return 0
-	case m.anyEnd && strings.HasPrefix(s, "\r\n"):
+	case (m.anyEnd || m.Format == "csv" && m.Newline == "auto") && strings.HasPrefix(s, "\r\n"):
 		return 2
 	case strings.HasPrefix(s, "\n"), m.anyEnd && strings.HasPrefix(s, "\r"):
 		return 1
@@ -52,7 +52,7 @@ func (m model) lines(data string) (lines []modelRecord, firstEnd string, ok bool
 		case quoted:
 			quoted = data[i] != '"'
 		case m.Format == "csv" && data[i] == '"':
-			quoted = i == start || strings.ContainsAny(data[i-1:i], ",;\t|")
+			quoted = i == start || data[i-1:i] == m.Separator
 		case n > 0:
 			if lines = append(lines, modelRecord{offset, data[start:i]}); len(lines) == 1 {
 				firstEnd = data[i : i+n]

@@ -48,6 +48,7 @@ func (s *Stream) scanner() (*reader.Scanner, error) {
 		file.close()
 		return nil, err
 	}
+	s.opener.compareHeader(s.split, part, file)
 	s.file, s.scan = file, scan
 	return scan, nil
 }

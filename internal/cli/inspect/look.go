@@ -42,9 +42,13 @@ func (l *looker) look(task context.Context, at spot, context int) *scene {
 	if len(at.file.pieces) == 0 {
 		return s
 	}
-	// Headers and filtered records lie in the file like any other.
+	// Headers and filtered records lie in the file like any other. A header below
+	// skipped lines is left out with them.
 	opts := at.in.Reader
-	opts.Header, opts.Filter, opts.Key = "", "", ""
+	opts.Filter, opts.Key = "", ""
+	if opts.Skip == "" {
+		opts.Header = ""
+	}
 	f, release, err := l.opener.OpenFile(split.Split{Input: at.in.Name, Reader: &opts}, split.Part{File: at.file.File})
 	if err != nil {
 		s.err = err

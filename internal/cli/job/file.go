@@ -8,6 +8,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -57,8 +59,8 @@ func parseFile(data []byte) (spec, error) {
 	if err := toml.Unmarshal(data, &top); err != nil {
 		return s, err
 	}
-	if version, ok := top["version"]; ok && version != int64(fileVersion) {
-		return s, fmt.Errorf("version is %v, and this mrfs reads version %d; upgrade it", version, fileVersion)
+	if err := checkVersion(top["version"]); err != nil {
+		return s, err
 	}
 	err := eachSection(data, top, "in", func(name string, section table) error {
 		globs, err := texts("paths", section["paths"], true)
@@ -80,6 +82,20 @@ func parseFile(data []byte) (spec, error) {
 		return s, err
 	}
 	return s, s.addSettings("", top, "", "version", "in", "out")
+}
+
+// checkVersion takes a number in quotes, as every other key does.
+func checkVersion(version any) error {
+	if version == nil {
+		return nil
+	}
+	switch n, err := strconv.ParseFloat(strings.TrimSpace(fmt.Sprint(version)), 64); {
+	case err == nil && n == fileVersion:
+		return nil
+	case err == nil && n > fileVersion:
+		return fmt.Errorf("version is %v, and this mrfs reads version %d; upgrade it", version, fileVersion)
+	}
+	return fmt.Errorf("%q is no version of the job file; write version = %d", fmt.Sprint(version), fileVersion)
 }
 
 // eachSection visits the tables [kind.NAME] in the order written.

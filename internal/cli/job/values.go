@@ -106,26 +106,32 @@ func duration(field func(target) *time.Duration) value {
 
 func escaped(field func(target) *string) value { return parsed(field, unescape) }
 
-var escapes = map[string]byte{`\n`: '\n', `\r`: '\r', `\t`: '\t', `\0`: 0, `\\`: '\\'}
+var (
+	escapeSyntax = regexp.MustCompile(`(?s)\\(?:x[[:xdigit:]]{2}|[0-7]{1,3}|.?)`)
+	escapes      = map[string]string{`\n`: "\n", `\r`: "\r", `\t`: "\t", `\\`: `\`}
+)
 
-func unescape(text string) (string, error) {
-	if text == "" {
+// unescape reads escapes as C does. A backslash that is the whole text is itself.
+func unescape(text string) (unescaped string, err error) {
+	switch text {
+	case "":
 		return "", errors.New("it cannot be empty")
+	case `\`:
+		return text, nil
 	}
-	var out []byte
-	for rest := text; rest != ""; {
-		b, n := rest[0], 1
-		if b == '\\' {
-			var known bool
-			if b, known = escapes[rest[:min(2, len(rest))]]; known {
-				n = 2
-			} else if code, err := strconv.ParseUint(strings.TrimPrefix(rest[:min(4, len(rest))], `\x`), 16, 8); err == nil && len(rest) >= 4 {
-				b, n = byte(code), 4
-			} else {
-				return "", fmt.Errorf(`bad escape in %s; use \n \r \t \0 \\ or \xNN`, text)
-			}
+	unescaped = escapeSyntax.ReplaceAllStringFunc(text, func(escape string) string {
+		if named, ok := escapes[escape]; ok {
+			return named
 		}
-		out, rest = append(out, b), rest[n:]
-	}
-	return string(out), nil
+		digits, base := escape[1:], 8
+		if hex, ok := strings.CutPrefix(digits, "x"); ok {
+			digits, base = hex, 16
+		}
+		code, notCode := strconv.ParseUint(digits, base, 8)
+		if notCode != nil {
+			err = fmt.Errorf(`bad escape in %s; use \n \r \t \0 \\, \xNN or the octal \NNN`, text)
+		}
+		return string([]byte{byte(code)})
+	})
+	return unescaped, err
 }
