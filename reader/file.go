@@ -125,9 +125,7 @@ func (f *File) Glance() (Glance, error) {
 		i := anyEnd.index(head)
 		probe.framing = f.opts.framing(f.opts.lineEnds(i >= 0 && head[i] == '\r'))
 		probe.dialect = probe.decideDialect(w, header)
-		if f.opts.Separator == "" && (f.format.Columns || f.opts.Table) && probe.dialect.Width > 1 {
-			f.src.guessed("the separator %q, by the first rows", probe.dialect.Input.Separator)
-		}
+		f.tellSeparator(probe.dialect)
 	}
 	if probe.transcode && f.opts.Encoding == "" {
 		f.src.guessed("the encoding UTF-16, by its BOM")

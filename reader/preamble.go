@@ -122,6 +122,14 @@ func (f *File) decideDialect(w *window, header []Record) Dialect {
 	return rules
 }
 
+// tellSeparator shows a guess, unless it is the comma that CSV is named for.
+func (f *File) tellSeparator(d Dialect) {
+	matters := f.opts.Table || f.format.Columns && d.Input.Separator != ","
+	if matters && !d.SeparatorGiven && d.Width > 1 {
+		f.src.guessed("the separator %q, by the first rows", d.Input.Separator)
+	}
+}
+
 // readHeader reads the first record, unless header-match has given the header's lines.
 func (f *File) readHeader(lines []Record) error {
 	s, err := f.scan(Everything())

@@ -43,16 +43,19 @@ func (m model) lineEnd(s string) int {
 // lines also gives the first line's end. It is not ok if a quote stays open.
 func (m model) lines(data string) (lines []modelRecord, firstEnd string, ok bool) {
 	i := len(data) - len(strings.TrimPrefix(data, "\ufeff"))
-	offset, start, quoted := 0, i, false
+	offset, start, quoted, escapedEnd := 0, i, false, -1
 	for i < len(data) {
 		n := m.lineEnd(data[i:])
 		switch {
+		case data[i:i+1] == m.Escape:
+			i++
+			escapedEnd = i + 1
 		case quoted && strings.HasPrefix(data[i:], `""`):
 			i++
 		case quoted:
 			quoted = data[i] != '"'
 		case m.Format == "csv" && data[i] == '"':
-			quoted = i == start || data[i-1:i] == m.Separator
+			quoted = i == start || data[i-1:i] == m.Separator && i != escapedEnd
 		case n > 0:
 			if lines = append(lines, modelRecord{offset, data[start:i]}); len(lines) == 1 {
 				firstEnd = data[i : i+n]
@@ -150,8 +153,9 @@ var textOptions = []reader.Options{
 	{Format: "kv", Separator: "ab"},
 	{Format: "nline", Lines: 1},
 	{Format: "nline", Lines: 3},
-	{Format: "csv"},
-	{Format: "csv", Lines: 2},
+	{Format: "csv", Separator: ","},
+	{Format: "csv", Separator: ";", Lines: 2},
+	{Format: "csv", Separator: ",", Escape: "b"},
 }
 
 // tokens are drawn in runs too, so that records outgrow the reader's first buffers.

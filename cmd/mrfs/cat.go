@@ -28,6 +28,7 @@ func catCommand() *cobra.Command {
 				return err
 			}
 			splits = []split.Split{s}
+			warnIfHeadless(plan)
 		}
 		out := bufio.NewWriterSize(os.Stdout, 64<<10)
 		return cmp.Or(opener.Cat(out, splits), out.Flush())

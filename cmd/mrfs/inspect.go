@@ -42,6 +42,7 @@ with --split, it prints the same view as plain text.`,
 		return nil
 	}
 	return readsInputs(cmd, func(plan *split.Plan, _ *split.Opener) error {
+		warnIfHeadless(plan)
 		options := inspect.Options{Store: stores, Context: *context}
 		width, _, err := term.GetSize(int(os.Stdout.Fd()))
 		onTerminal := err == nil && width > 0

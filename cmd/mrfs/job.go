@@ -30,8 +30,17 @@ func jobWithInputs(cmd *cobra.Command, flags *job.Flags) (*job.Job, error) {
 	return j, err
 }
 
-// makePlan plans a job and prints the warnings.
+// makePlan plans a job whose splits go to tools, and prints the warnings.
 func makePlan(j *job.Job) (*split.Plan, *split.Opener, error) {
+	plan, opener, err := planToRead(j)
+	if err == nil {
+		warnIfHeadless(plan)
+	}
+	return plan, opener, err
+}
+
+// planToRead is makePlan for a command that may read the splits end to end.
+func planToRead(j *job.Job) (*split.Plan, *split.Opener, error) {
 	plan, err := j.Plan(stores)
 	if err != nil {
 		return nil, nil, err
@@ -40,6 +49,13 @@ func makePlan(j *job.Job) (*split.Plan, *split.Opener, error) {
 		warn(message)
 	}
 	return plan, split.NewOpener(stores, warn), nil
+}
+
+// warnIfHeadless is for commands that hand out single splits.
+func warnIfHeadless(plan *split.Plan) {
+	if message := plan.Headless(); message != "" {
+		warn(message)
+	}
 }
 
 // readsInputs makes cmd take a JOB, and run with its plan.
@@ -51,7 +67,7 @@ func readsInputs(cmd *cobra.Command, run func(*split.Plan, *split.Opener) error)
 		if err != nil {
 			return err
 		}
-		plan, opener, err := makePlan(j)
+		plan, opener, err := planToRead(j)
 		if err != nil {
 			return err
 		}

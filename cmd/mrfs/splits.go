@@ -32,6 +32,7 @@ would give it. A split holds the records that are anchored in its range.`,
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON object a line")
 	exact := cmd.Flags().Bool("exact", false, "read the data, for record counts, sizes and record-aligned ranges")
 	return readsInputs(cmd, func(plan *split.Plan, opener *split.Opener) error {
+		warnIfHeadless(plan)
 		described, err := describe(opener, plan.Splits(), *exact)
 		if err != nil {
 			return err
