@@ -114,7 +114,7 @@ func (f *File) decideDialect(w *window, header []Record) Dialect {
 		sample = bytes.Join([][]byte{header[len(header)-1].Value, sample}, []byte{'\n'})
 	}
 	d := o.dialect()
-	if f.format.Keyed || d.Separator == "" && innerExtension(f.src.Name) == ".tsv" {
+	if f.format.Keyed || d.Separator == "" && innerExtension(f.src.Name, o) == ".tsv" {
 		d.Separator = "\t"
 	}
 	rules := Dialect{HeaderMatch: o.HeaderMatch, SeparatorGiven: o.Separator != "", QuotingGiven: o.quotingGiven()}
