@@ -38,7 +38,7 @@ func (t Tasks) Begin(st store.Store, tmp, task string) (*Attempt, error) {
 	if len(t.spec.Outputs) == 0 || !validName.MatchString(task) {
 		return nil, fmt.Errorf("no task %q in this job", task)
 	}
-	stored, err := t.home(st).Begin(task, tmp)
+	stored, err := t.home(st).Begin(task, tmp, t.outputs, t.earlier)
 	if err != nil {
 		return nil, t.outputs[0].Wrap(err)
 	}

@@ -1,6 +1,7 @@
 package outputs
 
 import (
+	"cmp"
 	"context"
 
 	"mrfs/internal/output/tree"
@@ -27,8 +28,9 @@ func (j *Job) Roots() []*Node { return j.files.Roots() }
 // that error to. report must not use the job.
 func (j *Job) OnFailedDelivery(report func(name string, err error)) { j.files.OnFailedDelivery(report) }
 
-// Failure is the first write or delivery that failed, or nil.
-func (j *Job) Failure() error { return j.files.Failure() }
+// Failure is the first write or delivery that failed, or nil. An append to the
+// files of a mount that never committed has failed from the start.
+func (j *Job) Failure() error { return cmp.Or(j.group.Doomed(), j.files.Failure()) }
 
 // WaitForWriters waits until no file is open for writing. If ctx ends first, the
 // error names the files.

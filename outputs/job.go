@@ -31,6 +31,15 @@ type Config struct {
 	// It keeps a job that died just after its commit from being done twice; see
 	// [ErrCommitted].
 	Fingerprint string
+	// Receipt and Repeats, if set with Fingerprint, do that for an append whatever
+	// runs in between, and however its input changes. Receipt is committed with the
+	// data, and stays until [Job.Acknowledge]. Open shows Repeats each one that a
+	// job with the same outputs left. It returns nil to go on, [ErrCommitted] if
+	// this job is that one's retry, or another error to refuse.
+	Receipt []byte
+	Repeats func(receipt []byte) error
+	// Warn, if set, is told what a commit did that the user may not expect.
+	Warn func(message string)
 	// Tmp is a local directory for spools; by default the system's.
 	Tmp string
 	// CacheSize bounds the spools, in bytes; by default 4 GiB.
@@ -62,6 +71,8 @@ type Job struct {
 	hasTasks  atomic.Bool
 	resumable atomic.Bool
 	state     []byte
+	// answered is the receipt of the job whose retry this one has turned out to be.
+	answered *commit.Receipt
 
 	ending sync.Mutex
 	ended  bool
@@ -74,6 +85,9 @@ func Open(cfg Config) (*Job, error) {
 	j := &Job{cfg: cfg, files: tree.New(cfg.Tmp, cmp.Or(cfg.CacheSize, 4<<30))}
 	if err := j.open(); err != nil {
 		_ = j.Close()
+		if j.answered != nil {
+			_ = j.answered.Remove() // if it stays, the next job says the same
+		}
 		return nil, err
 	}
 	return j, nil
@@ -177,7 +191,16 @@ func (j *Job) commit(ctx context.Context, from Provenance) ([]*commit.Piece, err
 	for _, in := range from.Inputs {
 		content.Manifest.Inputs = append(content.Manifest.Inputs, result.NewFile(in.Name, in.Path, in.Size))
 	}
-	return j.group.Commit(ctx, content)
+	if content.Receipt, err = j.receipt(); err != nil {
+		return nil, err
+	}
+	files, warnings, err := j.group.Commit(ctx, content)
+	for _, warning := range warnings {
+		if j.cfg.Warn != nil {
+			j.cfg.Warn(warning)
+		}
+	}
+	return files, err
 }
 
 func (j *Job) totals(files []*commit.Piece) []Total {

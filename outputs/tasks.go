@@ -16,6 +16,7 @@ import (
 type Tasks struct {
 	spec    tasksSpec
 	outputs []*encode.Output
+	earlier *commit.Listings
 }
 
 type tasksSpec struct {
@@ -30,7 +31,7 @@ func (s tasksSpec) key() string { return identity.Of(s.Outputs) + " " + identity
 
 // prepare makes the spec's outputs ready to encode.
 func (t *Tasks) prepare() error {
-	t.outputs = nil
+	t.outputs, t.earlier = nil, new(commit.Listings)
 	for _, o := range t.spec.Outputs {
 		if t.output(o.Name) != nil {
 			return fmt.Errorf("two outputs are named %s", o.Name)
@@ -71,6 +72,9 @@ func (t *Tasks) UnmarshalBinary(data []byte) error {
 func (j *Job) Tasks() (Tasks, error) {
 	if len(j.cfg.Outputs) == 0 {
 		return Tasks{}, errors.New("tasks need an output")
+	}
+	if err := j.group.Doomed(); err != nil {
+		return Tasks{}, err
 	}
 	j.hasTasks.Store(true)
 	return j.tasks, j.home().AllowTasks()

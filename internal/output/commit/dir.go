@@ -42,6 +42,12 @@ type Dir struct {
 	// nested are the job's other directories below this one, as relative paths.
 	nested []string
 	work   Work
+	// earlier is what was there before the job, and oldFile its first visible file if
+	// that was looked for. unfinished means that a plain mount left them all.
+	earlier    *Listings
+	oldFile    string
+	unfinished bool
+	doomed     error
 
 	mu       sync.Mutex
 	shown    namer             // what a plain mount has put there
@@ -63,7 +69,7 @@ func realName(st store.Store, loc string) (string, error) {
 
 // lockDir makes and locks a directory, or finds it among those already held.
 func lockDir(st store.Store, loc string, held []*Dir) (*Dir, error) {
-	d := &Dir{st: storage{st, store.TraitsOf(st, loc)}, oldMarks: map[string][]byte{}}
+	d := &Dir{st: storage{st, store.TraitsOf(st, loc)}, earlier: new(Listings), oldMarks: map[string][]byte{}}
 	d.shown = newNamer(d, inDir{d})
 	depth := 0 // of missing directories
 	for above := loc; above != store.Dir(above); above, depth = store.Dir(above), depth+1 {
@@ -134,14 +140,14 @@ func (d *Dir) add(o *encode.Output) error {
 }
 
 // noteNested records which of the job's directories lie in this one.
-func (d *Dir) noteNested(all []*Dir) error {
+func (d *Dir) noteNested(all []*encode.Output) error {
 	for _, other := range all {
-		if other == d || !store.Within(other.loc, d.loc) {
+		if other.Dir == d.loc || !store.Within(other.Dir, d.loc) {
 			continue
 		}
-		rel := d.rel(other.loc)
+		rel := d.rel(other.Dir)
 		if result.Reserved(rel) {
-			return fmt.Errorf("%s: the commit of %s needs that name", other.loc, d.loc)
+			return fmt.Errorf("%s: the commit of %s needs that name; choose another", other.Dir, d.loc)
 		}
 		d.nested = append(d.nested, rel)
 	}
@@ -149,56 +155,6 @@ func (d *Dir) noteNested(all []*Dir) error {
 }
 
 func (d *Dir) rel(loc string) string { return strings.TrimPrefix(loc[len(d.loc):], "/") }
-
-// checkExisting applies if-exists.
-func (d *Dir) checkExisting(inputs []string) error {
-	if d.ifExists == Append {
-		return nil
-	}
-	found, err := d.visibleFile(d.loc)
-	if err != nil {
-		return err
-	}
-	if d.ifExists != Replace {
-		if found != "" {
-			return Refuse(syscall.EEXIST, "%s already holds %s; remove it, or use --if-exists append or replace", d.loc, d.rel(found))
-		}
-		return nil
-	}
-	for _, input := range inputs {
-		if target, _ := realName(d.st.Store, input); store.Within(input, d.loc) || store.Within(target, d.loc) {
-			return fmt.Errorf("will not replace %s, which holds the input %s; write to another directory", d.loc, input)
-		}
-	}
-	if found == "" {
-		return nil
-	}
-	for _, mark := range []string{result.SuccessName, result.ManifestName, result.UnfinishedName} {
-		if there, err := d.st.exists(d.at(mark)); there || err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("will not replace %s, which no job made (it has no %s); remove it yourself, or write to another directory", d.loc, result.SuccessName)
-}
-
-func (d *Dir) visibleFile(loc string) (string, error) {
-	entries, err := d.st.List(loc)
-	if err != nil {
-		return "", err
-	}
-	for _, e := range entries {
-		if store.Hidden(path.Base(e.Path)) || slices.Contains(d.nested, d.rel(e.Path)) {
-			continue
-		}
-		if !isRealDir(e) {
-			return e.Path, nil
-		}
-		if found, err := d.visibleFile(e.Path); found != "" || err != nil {
-			return found, err
-		}
-	}
-	return "", nil
-}
 
 // PastWork lists what earlier jobs left in _temporary, oldest first.
 func (d *Dir) PastWork() (past []Work, err error) {
@@ -238,7 +194,7 @@ func (d *Dir) begin(jobID, tmp string) error {
 		return err
 	}
 	d.work = WorkOf(d.st.Store, d.loc, jobID)
-	if d.Stage, err = d.work.newStage(filesName, tmp); err != nil {
+	if d.Stage, err = d.newStage(filesName, tmp); err != nil {
 		return err
 	}
 	d.work.keepReadersOut()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mrfs/internal/interrupt"
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/result"
 	"mrfs/store"
@@ -64,8 +65,12 @@ func (g *Group) Forget(jobID string) {
 // are the files that the job reads. Unless atomic is set, directories that must be
 // empty become plain.
 func (g *Group) Begin(jobID, tmp string, atomic bool, inputs []string) error {
+	var outputs []*encode.Output
 	for _, d := range g.Dirs {
-		if err := cmp.Or(d.noteNested(g.Dirs), d.checkExisting(inputs)); err != nil {
+		outputs = append(outputs, d.outputs...)
+	}
+	for _, d := range g.Dirs {
+		if err := cmp.Or(d.noteNested(outputs), d.checkExisting(inputs)); err != nil {
 			return d.outputs[0].Wrap(err)
 		}
 	}
@@ -78,6 +83,14 @@ func (g *Group) Begin(jobID, tmp string, atomic bool, inputs []string) error {
 	return nil
 }
 
+// Doomed returns the reason why the job can never commit, if Begin found one.
+func (g *Group) Doomed() (err error) {
+	for _, d := range g.Dirs {
+		err = cmp.Or(err, d.doomed)
+	}
+	return err
+}
+
 // Content is all that a job commits.
 type Content struct {
 	// Pieces have their packs in the order to join them.
@@ -86,36 +99,42 @@ type Content struct {
 	Subdirs map[*Dir][]string
 	// Manifest lacks only its Files.
 	Manifest result.Manifest
+	// Receipt, if set, is what the job's [Receipt] holds.
+	Receipt []byte
 }
 
-// Commit publishes the content, durably, and returns the job's files. It gives up if
-// ctx ends before its first change to a directory. After an error it may be called again.
-func (g *Group) Commit(ctx context.Context, c Content) (files []*Piece, err error) {
-	if err := cmp.Or(g.lost, g.undo()); err != nil {
-		return nil, fmt.Errorf("not committed: %w", err)
+// Commit publishes the content, durably, and returns the job's files and any warnings.
+// It gives up if ctx ends before its first change to a directory. After an error it may be called again.
+func (g *Group) Commit(ctx context.Context, c Content) (files []*Piece, warnings []string, err error) {
+	if err := cmp.Or(g.Doomed(), g.lost, g.undo()); err != nil {
+		return nil, nil, fmt.Errorf("not committed: %w", err)
 	}
 	journals := make([]*journal, len(g.Dirs))
 	for i, d := range g.Dirs {
 		p, err := d.plan(ctx, c)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		// The kernel reports a failed writeback once, so a second sync would pass.
 		if g.lost = d.st.Sync(p.durable()...); g.lost != nil {
-			return nil, g.lost
+			return nil, nil, g.lost
 		}
 		journals[i], files = p.journal(g.Dirs), append(files, p.files...)
+		c.Receipt = nil // which only the first directory gets
+		if warning := p.keptAll(); warning != "" {
+			warnings = append(warnings, warning)
+		}
 	}
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
+	if err := interrupt.Shield(ctx); err != nil {
+		return nil, nil, err
 	}
 	if err := g.publish(journals); err != nil {
 		if g.undo() != nil {
-			return nil, fmt.Errorf("%w; the next job on this directory settles the commit", err)
+			return nil, nil, fmt.Errorf("%w; the next job on this directory settles the commit", err)
 		}
-		return nil, err
+		return nil, nil, err
 	}
-	return files, nil
+	return files, warnings, nil
 }
 
 func (g *Group) publish(journals []*journal) error {

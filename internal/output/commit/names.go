@@ -3,8 +3,10 @@ package commit
 import (
 	"fmt"
 	"path"
+	"slices"
 	"syscall"
 
+	"mrfs/internal/output/encode"
 	"mrfs/internal/output/result"
 	"mrfs/internal/output/route"
 	"mrfs/store"
@@ -131,11 +133,11 @@ func (d *Dir) checkFits(rel string, isDir bool, old *store.Info) error {
 	if old == nil || isDir && isRealDir(*old) {
 		return nil
 	}
-	fix := "use --if-exists replace"
-	if d.ifExists == Replace {
-		fix = "remove it"
+	fix := "write another name"
+	if slices.ContainsFunc(d.outputs, (*encode.Output).Joined) && d.ifExists == Append && !isDir {
+		fix = "put {task} into the route's last name, so that each job has files of its own"
 	}
-	return Refuse(syscall.EEXIST, "%s exists and is not overwritten; write another name, or %s", d.at(rel), fix)
+	return Refuse(syscall.EEXIST, "%s exists and is not overwritten; move it away, or %s", d.at(rel), fix)
 }
 
 func isRealDir(info store.Info) bool { return info.IsDir && !info.IsLink }

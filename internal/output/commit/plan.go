@@ -25,16 +25,16 @@ type plan struct {
 	aside    []escaped // old entries that make way
 	isAside  map[string]bool
 	newDirs  []escaped // parents first
-	listings map[string][]store.Info
+	listings Listings
 }
 
 // plan stages all that is still missing, and gives each file its path.
 func (d *Dir) plan(ctx context.Context, c Content) (p *plan, err error) {
-	p = &plan{Dir: d, isAside: map[string]bool{}, listings: map[string][]store.Info{}}
+	p = &plan{Dir: d, isAside: map[string]bool{}}
 	if err := d.lock.Check(); err != nil {
 		return nil, err
 	}
-	if p.stage, err = d.work.newStage(commitName, d.Stage.tmp); err != nil {
+	if p.stage, err = d.newStage(commitName, d.Stage.tmp); err != nil {
 		return nil, err
 	}
 	if p.files, err = d.join(ctx, p.stage, c.Pieces); err != nil {
@@ -45,6 +45,7 @@ func (d *Dir) plan(ctx context.Context, c Content) (p *plan, err error) {
 		func() error { return p.setAside(result.SuccessName, result.UnfinishedName) },
 		p.setReplacedAside,
 		func() error { return p.name(c.Subdirs[d]) },
+		func() error { return p.noteReceipt(c) },
 		func() error { return p.noteManifest(c.Manifest) },
 		func() error { return d.st.putBytes(d.work.stagedSuccess(), nil) })
 }
@@ -92,10 +93,32 @@ func (p *plan) note(name string, data []byte) (err error) {
 	return cmp.Or(err, p.setAside(name))
 }
 
+func (p *plan) noteReceipt(c Content) error {
+	if c.Receipt == nil {
+		return nil
+	}
+	return p.note(result.ReceiptPrefix+p.work.JobID, c.Receipt)
+}
+
+// keptAll returns a warning if a routed replace is about to do nothing, which its user will hardly expect.
+func (p *plan) keptAll() string {
+	if p.ifExists != Replace || p.oldFile == "" || slices.ContainsFunc(p.files, func(file *Piece) bool { return file.Routed }) {
+		return ""
+	}
+	if old, _ := p.find(p.oldFile); old == nil || !slices.ContainsFunc(p.outputs, (*encode.Output).Routed) {
+		return ""
+	}
+	return "no record was routed to " + p.loc + ", so its old files stay, such as " + p.oldFile + ": with a route, replace clears only the directories that it writes to"
+}
+
 // noteManifest lists the job's files, and those of earlier jobs that stay.
 func (p *plan) noteManifest(m result.Manifest) error {
 	for _, file := range p.files {
-		m.Files = append(m.Files, result.NewFile("", file.Path, file.Size))
+		listed := result.NewFile("", file.Path, file.Size)
+		if p.ifExists == Append {
+			listed.AppendedBy = m.Fingerprint
+		}
+		m.Files = append(m.Files, listed)
 	}
 	earlier, err := result.ReadManifest(p.st, p.loc)
 	if err != nil {
@@ -107,7 +130,8 @@ func (p *plan) noteManifest(m result.Manifest) error {
 			return err
 		}
 		if info != nil && !info.IsDir {
-			m.Files = append(m.Files, result.NewFile("", file.ExactPath(), info.Size))
+			file.Size = info.Size
+			m.Files = append(m.Files, file)
 		}
 	}
 	data, err := m.Encode()
@@ -152,24 +176,16 @@ func (p *plan) list(rel string) ([]store.Info, error) {
 			return nil, err
 		}
 	}
-	if entries, ok := p.listings[rel]; ok {
-		return entries, nil
-	}
-	entries, err := p.st.List(p.at(rel))
-	p.listings[rel] = entries
-	return entries, err
+	return p.listings.list(p.st, p.at(rel))
 }
 
 // find returns what is at rel and will stay there, or nil.
 func (p *plan) find(rel string) (*store.Info, error) {
 	entries, err := p.list(path.Dir(rel))
-	i, found := slices.BinarySearchFunc(entries, path.Base(rel), func(e store.Info, name string) int {
-		return cmp.Compare(path.Base(e.Path), name)
-	})
-	if !found || p.isAside[rel] {
+	if p.isAside[rel] {
 		return nil, err
 	}
-	return &entries[i], nil
+	return entryNamed(entries, path.Base(rel)), err
 }
 
 func (p *plan) setAside(rels ...string) error {
@@ -205,7 +221,8 @@ func (p *plan) setReplacedAside() error {
 }
 
 func (p *plan) setVisibleAside() error {
-	if !slices.ContainsFunc(p.outputs, (*encode.Output).Routed) {
+	// What a dead mount left is no result, so none of it may stay under a _SUCCESS.
+	if p.unfinished || !slices.ContainsFunc(p.outputs, (*encode.Output).Routed) {
 		return p.setOldAside(".", true)
 	}
 	written := map[string]bool{}

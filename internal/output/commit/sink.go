@@ -11,7 +11,6 @@ import (
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/route"
 	"mrfs/internal/output/spool"
-	"mrfs/store"
 )
 
 // A Sink turns the records of one or more writers, who take turns, into pieces.
@@ -28,7 +27,7 @@ func (s *Stage) NewSink(o *encode.Output, file string) (_ Sink, err error) {
 		return s.newPackSink(o)
 	}
 	sink := &fileSink{piece: Piece{Output: o.Name, Path: file + o.Ext, At: s.newLoc()}}
-	if sink.out, err = s.newStream(sink.piece.At, store.Join(s.work.dir, sink.piece.Path)); err != nil {
+	if sink.out, err = s.newStream(sink.piece.At, s.dir.at(sink.piece.Path)); err != nil {
 		return nil, err
 	}
 	if sink.encoder, err = o.NewEncoder(sink.out); err != nil {
@@ -107,6 +106,7 @@ func (s *Stage) newPackSink(o *encode.Output) (sink *packSink, err error) {
 		sink.local, err = spool.Scratch(s.tmp)
 		sink.packer = route.NewPacker(sink.local)
 	}
+	sink.packer.Check = func(rel string) error { return s.dir.foresee(rel, true) }
 	return sink, err
 }
 
@@ -134,7 +134,7 @@ func (s *packSink) End(ctx context.Context, failure error) ([]*Piece, error) {
 func (s *Stage) unpack(ctx context.Context, o *encode.Output, packs []route.Pack) ([]*Piece, error) {
 	var mu sync.Mutex
 	var pieces []*Piece
-	err := route.Unpack(packs, s.tmp, s.work.st.traits.Changes, func(rel string, records route.Content) error {
+	err := route.Unpack(packs, s.tmp, s.dir.st.traits.Changes, func(rel string, records route.Content) error {
 		p, err := s.Put(o, rel, func(w io.Writer) error { return records.CopyTo(ctxio.Writer(ctx, w)) })
 		mu.Lock()
 		defer mu.Unlock()
@@ -143,7 +143,7 @@ func (s *Stage) unpack(ctx context.Context, o *encode.Output, packs []route.Pack
 	})
 	if err != nil {
 		// What cannot be discarded now goes with the job's work.
-		_ = inParallel(s.work.st.traits, pieces, func(_ int, p *Piece) error { return s.work.pub.discard(p.At) })
+		_ = inParallel(s.dir.st.traits, pieces, func(_ int, p *Piece) error { return s.dir.work.pub.discard(p.At) })
 		return nil, err
 	}
 	return pieces, nil

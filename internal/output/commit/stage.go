@@ -33,15 +33,15 @@ func (p *Piece) isPack() bool { return p.Path == "" }
 // A Stage is a directory of a job's work that holds pieces by number. There are
 // two ways to make one: put, if its bytes can be had again, and else a stream.
 type Stage struct {
-	work     Work
+	dir      *Dir
 	loc, tmp string
 	last     atomic.Int64
 }
 
 // newStage returns a stage that is empty.
-func (w Work) newStage(name, tmp string) (*Stage, error) {
-	s := &Stage{work: w, loc: w.at(name), tmp: tmp}
-	return s, steps(func() error { return w.pub.discard(s.loc) }, func() error { return w.st.mkdir(s.loc) })
+func (d *Dir) newStage(name, tmp string) (*Stage, error) {
+	s := &Stage{dir: d, loc: d.work.at(name), tmp: tmp}
+	return s, steps(func() error { return d.work.pub.discard(s.loc) }, func() error { return d.st.mkdir(s.loc) })
 }
 
 func (s *Stage) newLoc() string { return s.loc + "/" + strconv.FormatInt(s.last.Add(1), 10) }
@@ -52,13 +52,13 @@ func InPlace(traits store.Traits, o *encode.Output) bool { return traits.OSPaths
 // LocalDir makes a directory for files that are written in place.
 func (s *Stage) LocalDir(name string) (string, error) {
 	loc := store.Join(s.loc, name)
-	return loc, s.work.st.mkdir(loc)
+	return loc, s.dir.st.mkdir(loc)
 }
 
 // Put stages the file that will be at rel, of the records that fill gives. fill may be called again.
 func (s *Stage) Put(o *encode.Output, rel string, fill func(io.Writer) error) (p *Piece, err error) {
 	p = &Piece{Output: o.Name, Path: rel, At: s.newLoc(), Routed: o.Routed()}
-	p.Size, err = s.put(p.At, store.Join(s.work.dir, rel), func(w io.Writer) error {
+	p.Size, err = s.put(p.At, s.dir.at(rel), func(w io.Writer) error {
 		e, err := o.NewEncoder(w)
 		if err == nil {
 			err = fill(e)
@@ -71,13 +71,13 @@ func (s *Stage) Put(o *encode.Output, rel string, fill func(io.Writer) error) (p
 // create starts a file that is to become dest, or an ordinary one if that is empty.
 func (s *Stage) create(at, dest string) (store.Writer, error) {
 	if dest == "" {
-		return s.work.st.Create(at)
+		return s.dir.st.Create(at)
 	}
-	return s.work.pub.create(at, dest)
+	return s.dir.work.pub.create(at, dest)
 }
 
 func (s *Stage) put(at, dest string, fill func(io.Writer) error) (size int64, err error) {
-	return s.work.st.put(func() (store.Writer, error) { return s.create(at, dest) }, func() error { return s.work.pub.discard(at) }, fill)
+	return s.dir.st.put(func() (store.Writer, error) { return s.create(at, dest) }, func() error { return s.dir.work.pub.discard(at) }, fill)
 }
 
 // A stream is a staged file whose bytes come only once. For a remote store they
@@ -92,7 +92,7 @@ type stream struct {
 
 func (s *Stage) newStream(at, dest string) (out *stream, err error) {
 	out = &stream{stage: s, at: at, dest: dest}
-	if s.work.st.traits.OSPaths {
+	if s.dir.st.traits.OSPaths {
 		out.direct, err = s.create(at, dest)
 		out.w = out.direct
 	} else {

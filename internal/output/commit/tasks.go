@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"mrfs/internal/output/encode"
 	"mrfs/internal/versioned"
 	"mrfs/store"
 )
@@ -115,14 +116,17 @@ func (w Work) DropDamagedTasks(dirs []*Dir) error {
 // An Attempt is the stored side of one try at a task. It ends in Commit or Abort.
 type Attempt struct {
 	home          Work
+	outputs       []*encode.Output
+	earlier       *Listings
 	task, id, tmp string
 	stages        map[string]*Stage // by directory
 	privates      []*stream
 }
 
-// Begin starts an attempt. w is the work in the job's first directory.
-func (w Work) Begin(task, tmp string) (*Attempt, error) {
-	a := &Attempt{home: w, task: task, id: task + "-" + RandomName(), tmp: tmp, stages: map[string]*Stage{}}
+// Begin starts an attempt. w is the work in the job's first directory, outputs
+// are all the job's, and earlier is shared by the attempts of one process.
+func (w Work) Begin(task, tmp string, outputs []*encode.Output, earlier *Listings) (*Attempt, error) {
+	a := &Attempt{home: w, outputs: outputs, earlier: earlier, task: task, id: task + "-" + RandomName(), tmp: tmp, stages: map[string]*Stage{}}
 	_, err := a.Stage(w.dir)
 	if err == nil {
 		err = w.st.mkdir(a.claimDir())
@@ -145,7 +149,17 @@ func (a *Attempt) Stage(dir string) (*Stage, error) {
 	if _, err := work.st.Stat(work.at()); err != nil {
 		return nil, fmt.Errorf("the job has ended, or this machine does not see its directory: %w", err)
 	}
-	s := &Stage{work: work, loc: work.at(attemptsName, a.id), tmp: a.tmp}
+	// The attempt does not hold the directory, but knows enough of it to check names.
+	d := &Dir{st: work.st, loc: dir, work: work, earlier: a.earlier}
+	for _, o := range a.outputs {
+		if o.Dir == dir {
+			d.ifExists, d.outputs = o.IfExists, append(d.outputs, o)
+		}
+	}
+	if err := d.noteNested(a.outputs); err != nil {
+		return nil, err
+	}
+	s := &Stage{dir: d, loc: work.at(attemptsName, a.id), tmp: a.tmp}
 	a.stages[dir] = s
 	return s, work.st.mkdir(s.loc)
 }
@@ -163,6 +177,9 @@ func (a *Attempt) CreatePrivate(name string) (io.Writer, error) {
 // Commit makes the pieces, the private files and result the task's, unless another attempt has won.
 func (a *Attempt) Commit(ctx context.Context, pieces []*Piece, result []byte) (won bool, err error) {
 	record, err := Stored.Encode(Record{a.task, a.id, pieces, result})
+	for _, s := range a.stages {
+		err = cmp.Or(err, s.checkNames(pieces))
+	}
 	if err == nil {
 		err = a.makeDurable(ctx, pieces, record)
 	}
@@ -177,6 +194,28 @@ func (a *Attempt) Commit(ctx context.Context, pieces []*Piece, result []byte) (w
 	}
 	return won, err
 }
+
+// checkNames finds now what the commit would find wrong with those of a task's files that are on this stage.
+func (s *Stage) checkNames(pieces []*Piece) error {
+	names := newNamer(s.dir, nowhere{})
+	for _, p := range pieces {
+		if p.isPack() || !store.Within(p.At, s.loc) {
+			continue
+		}
+		trial := *p
+		if err := cmp.Or(s.dir.foresee(p.Path, p.Routed), names.place(&trial, p.Path, nil)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nowhere is an empty site, on which nothing takes effect.
+type nowhere struct{}
+
+func (nowhere) find(string) (*store.Info, error) { return nil, nil }
+func (nowhere) mkdir(string) error               { return nil }
+func (nowhere) move(*Piece, string) error        { return nil }
 
 func (a *Attempt) makeDurable(ctx context.Context, pieces []*Piece, record []byte) (err error) {
 	recordLoc := store.Join(a.claimDir(), recordName)
@@ -194,7 +233,7 @@ func (a *Attempt) makeDurable(ctx context.Context, pieces []*Piece, record []byt
 	for _, s := range a.stages { // one at a time, as their stores may differ
 		own := slices.DeleteFunc(slices.Clone(locs), func(loc string) bool { return !store.Within(loc, s.loc) })
 		if err == nil && len(own) > 0 {
-			err = s.work.st.Sync(own...)
+			err = s.dir.st.Sync(own...)
 		}
 	}
 	return err
@@ -206,6 +245,6 @@ func (a *Attempt) Abort() {
 		_ = private.end(context.Background(), ErrAborted)
 	}
 	for _, s := range a.stages {
-		_ = s.work.pub.discard(s.loc)
+		_ = s.dir.work.pub.discard(s.loc)
 	}
 }

@@ -30,6 +30,8 @@ type File struct {
 	// Exact is set if the path is not UTF-8, which JSON cannot hold.
 	Exact []byte `json:"path_base64,omitempty"`
 	Size  int64  `json:"size"`
+	// AppendedBy is the fingerprint of the job that added the file, if that was an append.
+	AppendedBy string `json:"appended_by,omitempty"`
 }
 
 // NewFile describes a file of the named input, or of the result if input is empty.

@@ -16,6 +16,8 @@ const (
 	LockName      = ".mrfs-lock"
 	// UnfinishedName marks files that a plain mount has shown and not committed.
 	UnfinishedName = ".mrfs-unfinished"
+	// ReceiptPrefix and a job's id name the evidence of an append whose user has not been told of it.
+	ReceiptPrefix = ".mrfs-receipt-"
 )
 
 var reserved = []string{SuccessName, ManifestName, TemporaryName, LockName, UnfinishedName}
@@ -23,7 +25,7 @@ var reserved = []string{SuccessName, ManifestName, TemporaryName, LockName, Unfi
 // Reserved reports whether a path below the directory is, or lies in, one of the commit's own.
 func Reserved(rel string) bool {
 	top, _, _ := strings.Cut(rel, "/")
-	return slices.Contains(reserved, top)
+	return slices.Contains(reserved, top) || strings.HasPrefix(top, ReceiptPrefix)
 }
 
 // IsRelative reports whether rel is a clean path that stays below its directory.

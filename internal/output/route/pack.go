@@ -30,6 +30,9 @@ const (
 // chunks in path order. A chunk is a path and that path's records, each behind
 // its length as a uvarint. A Packer must end in Finish or Abort.
 type Packer struct {
+	// Check, if set, may refuse a path when a key first leads to it. It must not keep the path.
+	Check func(path string) error
+
 	w    io.Writer
 	runs []int64
 	// The bounds are batchBytes and nameBytes.
@@ -69,7 +72,13 @@ func (p *Packer) Writer(d Dialect, seen *Keys, pathOf func(key string) string) i
 				return err
 			}
 			// The key may be a whole line of any length, so it is not copied.
-			id = p.idOf(pathOf(unsafe.String(unsafe.SliceData(key), len(key))))
+			path := pathOf(unsafe.String(unsafe.SliceData(key), len(key)))
+			if p.Check != nil {
+				if err := p.Check(path); err != nil {
+					return err
+				}
+			}
+			id = p.idOf(path)
 			if len(key) <= longKey {
 				ids[string(key)] = id
 				p.names += len(key) + nameOverhead

@@ -1,0 +1,63 @@
+// Package interrupt lets a signal stop a job, but only while its commit can be
+// called off. After that the job runs to its end, so that its exit status is true.
+package interrupt
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+)
+
+// TooLate is what to tell a user whose signal came during the commit.
+const TooLate = "the commit has begun, so it is being finished"
+
+// Signals are those that ask a process to end. SIGHUP is left out if it is ignored, as under nohup.
+func Signals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	}
+	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
+}
+
+type guard struct {
+	mu       sync.Mutex
+	shielded bool
+}
+
+type guardKey struct{}
+
+// Watch returns a context that the first signal ends with this cause. A second
+// one kills the process. After [Shield] neither does, and say is called once instead.
+func Watch(cause error, say func(string)) context.Context {
+	g := new(guard)
+	ctx, cancel := context.WithCancelCause(context.WithValue(context.Background(), guardKey{}, g))
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, Signals()...)
+	go func() {
+		<-signals
+		g.mu.Lock()
+		tooLate := g.shielded
+		if !tooLate {
+			cancel(cause)
+			signal.Stop(signals)
+		}
+		g.mu.Unlock()
+		if tooLate {
+			say(TooLate)
+		}
+	}()
+	return ctx
+}
+
+// Shield is the last chance to stop: it returns the cause if ctx has ended. If not,
+// and ctx comes from [Watch], no signal has any effect from now on.
+func Shield(ctx context.Context) error {
+	if g, watched := ctx.Value(guardKey{}).(*guard); watched {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.shielded = ctx.Err() == nil
+	}
+	return context.Cause(ctx)
+}
