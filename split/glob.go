@@ -15,18 +15,24 @@ import (
 	"mrfs/store"
 )
 
-// listingsAtOnce hides a remote store's round trips.
-const listingsAtOnce = 16
-
 // A globber matches patterns a component at a time, so that it lists only the
 // directories that a wildcard stands in.
 type globber struct {
 	store    store.Store
-	listings sync.Map // directory → func() ([]store.Info, error)
+	listings sync.Map // listing → func() ([]store.Info, error)
 }
 
-func (g *globber) list(dir string) ([]store.Info, error) {
-	once, _ := g.listings.LoadOrStore(dir, sync.OnceValues(func() ([]store.Info, error) { return g.store.List(dir) }))
+type listing struct{ dir, prefix string }
+
+// list returns at least the entries whose names start with prefix.
+func (g *globber) list(dir, prefix string) ([]store.Info, error) {
+	list := func() ([]store.Info, error) { return g.store.List(dir) }
+	if lister, ok := store.As[store.PrefixLister](g.store, dir); ok {
+		list = func() ([]store.Info, error) { return lister.ListPrefix(dir, prefix) }
+	} else {
+		prefix = ""
+	}
+	once, _ := g.listings.LoadOrStore(listing{dir, prefix}, sync.OnceValues(list))
 	return once.(func() ([]store.Info, error))()
 }
 
@@ -65,7 +71,7 @@ func (g *globber) match(pattern string) ([]store.Info, error) {
 	matches, err := g.statTyped(root)
 	for _, component := range components {
 		if component = strings.TrimSuffix(component, "/"); component != "" && err == nil {
-			matches, err = forEach(matches, func(dir store.Info) ([]store.Info, error) { return g.step(dir, component) })
+			matches, err = g.forEach(matches, func(dir store.Info) ([]store.Info, error) { return g.step(dir, component) })
 		}
 	}
 	return matches, err
@@ -81,7 +87,8 @@ func (g *globber) step(dir store.Info, component string) ([]store.Info, error) {
 	if component == "**" {
 		return g.tree(dir, nil, walk{directories: true})
 	}
-	entries, err := g.list(dir.Path)
+	prefix := component[:strings.IndexAny(component, `*?[\`)]
+	entries, err := g.list(dir.Path, prefix)
 	var matches []store.Info
 	for _, entry := range entries {
 		if doublestar.MatchUnvalidated(component, path.Base(entry.Path)) {
@@ -115,29 +122,33 @@ func (g *globber) tree(root store.Info, ancestors []store.Info, how walk) ([]sto
 		return nil, err
 	}
 	ancestors = append(slices.Clip(ancestors), root)
-	below, err := forEach(entries, func(entry store.Info) ([]store.Info, error) { return g.tree(entry, ancestors, how) })
+	below, err := g.forEach(entries, func(entry store.Info) ([]store.Info, error) { return g.tree(entry, ancestors, how) })
 	return append(found, below...), err
 }
 
 func (g *globber) visible(dir string) ([]store.Info, error) {
-	entries, err := g.list(dir)
+	entries, err := g.list(dir, "")
 	return slices.DeleteFunc(slices.Clone(entries), hidden), err
 }
 
 func hidden(info store.Info) bool { return store.Hidden(path.Base(info.Path)) }
 
-// forEach joins what expand gives for each entry, in order. Remote directories are
-// expanded in parallel.
-func forEach(entries []store.Info, expand func(store.Info) ([]store.Info, error)) ([]store.Info, error) {
+// forEach joins what expand gives for each entry, in order. Directories are expanded
+// in parallel where that hides a store's round trips.
+func (g *globber) forEach(entries []store.Info, expand func(store.Info) ([]store.Info, error)) ([]store.Info, error) {
 	results, errs := make([][]store.Info, len(entries)), make([]error, len(entries))
+	atOnce := 1
+	if len(entries) > 0 {
+		atOnce = max(1, store.TraitsOf(g.store, entries[0].Path).Listings)
+	}
 	var group errgroup.Group
-	group.SetLimit(listingsAtOnce)
+	group.SetLimit(atOnce)
 	for i, entry := range entries {
 		work := func() error {
 			results[i], errs[i] = expand(entry)
 			return nil
 		}
-		if entry.IsDir && !store.IsLocal(entry.Path) {
+		if entry.IsDir && atOnce > 1 {
 			group.Go(work)
 		} else {
 			_ = work()

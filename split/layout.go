@@ -97,6 +97,7 @@ func (s segment) visit(visit func(Segment) error) error {
 		return err
 	}
 	defer s.source.close()
+	defer s.source.expect(s.offset, s.length)()
 	public.Local = s.source.local()
 	err := visit(public)
 	if changed := s.source.recheck(); changed != nil {
@@ -126,6 +127,8 @@ type View struct {
 	// held stays open. A split of several files opens them as it reads them.
 	held *segment
 	file *os.File
+	// unexpect ends the read-ahead in held.
+	unexpect func()
 }
 
 // Open returns a View, which the caller must close.
@@ -140,7 +143,7 @@ func (l *Layout) Open() (*View, error) {
 		if err := v.held.source.open(); err != nil {
 			return nil, err
 		}
-		v.file = v.held.source.local()
+		v.file, v.unexpect = v.held.source.local(), v.held.source.expect(v.held.offset, v.held.length)
 	}
 	return v, nil
 }
@@ -185,6 +188,7 @@ func (v *View) ReadAt(p []byte, off int64) (int, error) {
 // Close releases the file.
 func (v *View) Close() error {
 	if v.held != nil {
+		v.unexpect()
 		v.held.source.close()
 	}
 	return nil

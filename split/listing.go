@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -111,8 +112,9 @@ func (l *lister) glob(glob string) ([]store.Info, error) {
 func crossesDirectories(pattern string) bool { return strings.Contains("/"+pattern+"/", "/**/") }
 
 func sortedOnce(files []store.Info) []store.Info {
-	slices.SortFunc(files, func(a, b store.Info) int { return strings.Compare(a.Path, b.Path) })
-	return slices.CompactFunc(files, func(a, b store.Info) bool { return a.Path == b.Path })
+	// Among objects, a file and a directory can have one name. Only the file has a version.
+	slices.SortFunc(files, func(a, b store.Info) int { return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Version, b.Version)) })
+	return slices.CompactFunc(files, func(a, b store.Info) bool { return a.Path == b.Path && a.IsDir == b.IsDir })
 }
 
 // files turns one glob's matches into the files that they stand for.
@@ -126,7 +128,7 @@ func (l *lister) files(glob string, matches []store.Info, crossing bool) ([]stor
 	if matches = slices.DeleteFunc(matches, hidden); len(matches) == 0 {
 		return nil, fmt.Errorf("%s matches nothing but hidden names, which start with _ or . and are never input; rename or link them", glob)
 	}
-	files, err := forEach(matches, func(match store.Info) ([]store.Info, error) {
+	files, err := l.forEach(matches, func(match store.Info) ([]store.Info, error) {
 		if l.in.Recursive || crossing || !match.IsDir {
 			return l.tree(match, nil, walk{followLinks: !crossing})
 		}
@@ -134,7 +136,7 @@ func (l *lister) files(glob string, matches []store.Info, crossing bool) ([]stor
 		if err != nil {
 			return nil, err
 		}
-		return forEach(entries, l.entry)
+		return l.forEach(entries, l.entry)
 	})
 	if err != nil {
 		return nil, err

@@ -152,40 +152,8 @@ func (o *Opener) Pin(s Split) (Split, error) {
 	return s, err
 }
 
-// CheckSplit fails with [ErrChanged] if one of a split's files has changed.
-func (o *Opener) CheckSplit(s Split) error {
-	return o.eachPart(s, func(int, *openFile) error { return nil })
-}
-
-// Check fails with [ErrChanged] if any file of the plan has changed.
-func (o *Opener) Check(plan *Plan) error {
-	for _, in := range plan.Inputs {
-		for _, f := range in.Files {
-			if err := o.checkFile(in.Name, f); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (o *Opener) checkFile(input string, f *File) error {
-	o.mu.Lock()
-	used := o.sources[fileKey{input, f.Path}]
-	o.mu.Unlock()
-	src := newSource(o.store, f)
-	if used != nil {
-		src = used
-	}
-	if used == nil && f.Sample == 0 || !store.IsLocal(f.Path) {
-		return src.checkName()
-	}
-	if err := src.open(); err != nil {
-		return err
-	}
-	src.close()
-	return nil
-}
+// Store is the store that the Opener reads.
+func (o *Opener) Store() store.Store { return o.store }
 
 // Write writes a split's bytes to w, by its Layout if that takes no scan.
 func (o *Opener) Write(w io.Writer, s Split) error {

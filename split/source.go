@@ -24,6 +24,8 @@ type source struct {
 	store store.Store
 	file  *File
 	grown func() bool
+	// rewritable means that the file can change under an open handle.
+	rewritable bool
 
 	mu     sync.Mutex
 	users  int
@@ -32,7 +34,7 @@ type source struct {
 }
 
 func newSource(st store.Store, f *File) *source {
-	s := &source{store: st, file: f, sample: f.Sample}
+	s := &source{store: st, file: f, sample: f.Sample, rewritable: store.TraitsOf(st, f.Path).Rewritable}
 	// Asked once, so that every read agrees on the last line.
 	s.grown = sync.OnceValue(func() bool {
 		handle, err := s.acquire(false)
@@ -50,6 +52,9 @@ func (s *source) forReader(warn func(string)) reader.Source {
 	return reader.Source{Name: s.file.Path, Data: s, Size: s.file.Size, Cut: s.grown, Warn: warn}
 }
 
+// pinned reports whether the store gives only the planned bytes, so that a read needs no check.
+func (s *source) pinned() bool { return s.file.Version != "" }
+
 // open checks the file and keeps it open until close.
 func (s *source) open() error {
 	_, err := s.acquire(true)
@@ -61,7 +66,7 @@ func (s *source) acquire(recheck bool) (store.File, error) {
 	defer s.mu.Unlock()
 	switch {
 	case s.users == 0:
-		handle, err := s.store.Open(s.file.Path)
+		handle, err := store.OpenVersion(s.store, s.file.Info)
 		if err != nil {
 			return nil, s.unreachable(err)
 		}
@@ -70,7 +75,7 @@ func (s *source) acquire(recheck bool) (store.File, error) {
 			return nil, err
 		}
 		s.handle = handle
-	case recheck:
+	case recheck && !s.pinned():
 		if err := s.checkName(); err != nil {
 			return nil, err
 		}
@@ -101,6 +106,16 @@ func (s *source) local() *os.File {
 	return nil
 }
 
+// expect tells the open file of a range that will be read in order, until done.
+func (s *source) expect(off, length int64) (done func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f, ok := s.handle.(store.Prefetcher); ok {
+		return f.Expect(off, length)
+	}
+	return func() {}
+}
+
 // ReadAt never gives a short read within the planned length, or the bytes of a
 // rewritten file, without an error.
 func (s *source) ReadAt(p []byte, off int64) (int, error) {
@@ -116,6 +131,9 @@ func (s *source) ReadAt(p []byte, off int64) (int, error) {
 	if changed := s.vouch(handle); changed != nil {
 		return 0, changed
 	}
+	if err != nil && s.pinned() {
+		return n, s.unreachable(err)
+	}
 	if end := off + int64(n); errors.Is(err, io.EOF) && end < s.file.Size {
 		err = s.changed("shortened: it ends at offset %d, not %d", end, s.file.Size)
 	}
@@ -130,6 +148,9 @@ func (s *source) unreachable(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return s.changed("removed")
 	}
+	if errors.Is(err, store.ErrReplaced) {
+		return s.changed("replaced")
+	}
 	return err
 }
 
@@ -138,6 +159,7 @@ func (s *source) compare(now store.Info) error {
 	switch planned := s.file; {
 	case !planned.SameFile(now):
 		return s.changed("replaced")
+	case s.pinned(): // the same bytes, stored again, have only a new time
 	case now.Size < planned.Size:
 		return s.changed("shortened: it ends at offset %d, not %d", now.Size, planned.Size)
 	case now.Size == planned.Size && !now.ModTime.Equal(planned.ModTime):
@@ -178,9 +200,9 @@ func (s *source) checkOpen(handle store.File) error {
 }
 
 // vouch follows each read. It is recheck, in one system call while the file
-// stands still. A remote file cannot be rewritten in place.
+// stands still.
 func (s *source) vouch(handle store.File) error {
-	if !store.IsLocal(s.file.Path) {
+	if !s.rewritable {
 		return nil
 	}
 	if now, err := handle.Stat(); err == nil && now.Size == s.file.Size && now.ModTime.Equal(s.file.ModTime) {
@@ -196,10 +218,9 @@ func (s *source) recheck() error {
 	return s.checkOpen(s.handle)
 }
 
-// checkSample tells a file that grew from one rewritten longer. Only local
-// files can be rewritten in place.
+// checkSample tells a file that grew from one rewritten longer.
 func (s *source) checkSample(handle store.File) error {
-	if !store.IsLocal(s.file.Path) {
+	if !s.rewritable {
 		return nil
 	}
 	const size = 256
@@ -228,7 +249,7 @@ func sampleRecent(st store.Store, files []*File) {
 	const most = 64
 	recent := slices.SortedFunc(slices.Values(files), func(a, b *File) int { return b.ModTime.Compare(a.ModTime) })
 	for _, f := range recent[:min(most, len(recent))] {
-		if src := newSource(st, f); f.Sample == 0 && store.IsLocal(f.Path) && src.open() == nil {
+		if src := newSource(st, f); f.Sample == 0 && src.rewritable && src.open() == nil {
 			f.Sample = src.sample
 			src.close()
 		}

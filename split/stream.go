@@ -16,6 +16,8 @@ type Stream struct {
 	file   *openFile
 	scan   *reader.Scanner
 	spans  []span
+	// unexpect ends the read-ahead in the open part.
+	unexpect func()
 }
 
 // A span is what a finished part held.
@@ -43,8 +45,10 @@ func (s *Stream) scanner() (*reader.Scanner, error) {
 	if err := file.open(); err != nil {
 		return nil, err
 	}
+	s.unexpect = file.expect(part.Start, part.End-part.Start)
 	scan, err := file.Scan(part.Range)
 	if err != nil {
+		s.unexpect()
 		file.close()
 		return nil, err
 	}
@@ -120,6 +124,7 @@ func (s *Stream) Records() (n int64) {
 func (s *Stream) Close() error {
 	if s.scan != nil {
 		s.scan.Close()
+		s.unexpect()
 		s.file.close()
 		s.scan, s.file = nil, nil
 	}

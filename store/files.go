@@ -8,6 +8,9 @@ import (
 
 // ReadFile returns a whole file.
 func ReadFile(st Store, loc string) ([]byte, error) {
+	if objects, ok := As[ObjectStore](st, loc); ok {
+		return objects.Get(loc)
+	}
 	f, err := st.Open(loc)
 	if err != nil {
 		return nil, err
@@ -39,10 +42,13 @@ func WriteFile(st Store, loc string, data []byte) error {
 // no error.
 func RemoveAll(st Store, loc string) error {
 	info, err := st.Stat(loc)
-	if err == nil {
-		err = removeTree(st, info)
+	if err != nil {
+		return ignoreMissing(err)
 	}
-	return ignoreMissing(err)
+	if objects, ok := As[ObjectStore](st, loc); ok && info.IsDir {
+		return removeObjects(objects, loc)
+	}
+	return ignoreMissing(removeTree(st, info))
 }
 
 func removeTree(st Store, info Info) error {

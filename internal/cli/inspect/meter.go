@@ -30,8 +30,17 @@ func (m *meter) begin(task context.Context) {
 // allow makes reads fail once n more bytes have been read.
 func (m *meter) allow(n int64) { m.limit.Store(m.read.Load() + n) }
 
-func (m *meter) Open(loc string) (store.File, error) {
-	f, err := m.Store.Open(loc)
+// Unwrap implements [store.Wrapper].
+func (m *meter) Unwrap(string) store.Store { return m.Store }
+
+func (m *meter) Open(loc string) (store.File, error) { return m.metered(m.Store.Open(loc)) }
+
+// OpenVersion implements [store.VersionOpener].
+func (m *meter) OpenVersion(info store.Info) (store.File, error) {
+	return m.metered(store.OpenVersion(m.Store, info))
+}
+
+func (m *meter) metered(f store.File, err error) (store.File, error) {
 	if err != nil {
 		return nil, err
 	}

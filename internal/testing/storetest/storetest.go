@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"mrfs/store"
@@ -20,16 +19,20 @@ import (
 
 // Run tests the stores that open returns, each as if in another process, below the location root.
 func Run(t *testing.T, open func() store.Store, root string) {
-	st := open()
-	for _, test := range []struct {
+	type test struct {
 		name string
 		run  func(Fixture)
-	}{
-		{"Resolve", testResolve}, {"Stat", testStat}, {"Missing", testMissing}, {"List", testList},
-		{"Create", testCreate}, {"Mkdir", testMkdir}, {"Rename", testRename}, {"Remove", testRemove},
+	}
+	st := open()
+	ofItsKind := []test{{"Identity", testIdentity}, {"Missing", testMissing}, {"CreateFirst", testCreateFirst}, {"Mkdir", testMkdir}, {"Rename", testRename}, {"Remove", testRemove}}
+	if _, flat := store.As[store.ObjectStore](st, root); flat {
+		ofItsKind = []test{{"Versions", testVersions}, {"Keys", testKeys}, {"Upload", func(f Fixture) { testUpload(f, open()) }}}
+	}
+	for _, test := range append([]test{
+		{"Resolve", testResolve}, {"Stat", testStat}, {"List", testList}, {"Create", testCreate},
 		{"ReadAt", testReadAt}, {"ConcurrentReads", testConcurrentReads},
 		{"OneWinner", func(f Fixture) { testOneWinner(f, open) }}, {"Lock", func(f Fixture) { testLock(f, open()) }},
-	} {
+	}, ofItsKind...) {
 		t.Run(test.name, func(t *testing.T) { test.run(NewFixture(t, st, store.Join(root, test.name))) })
 	}
 }
@@ -119,7 +122,7 @@ func Noise(n int) []byte {
 }
 
 func testResolve(f Fixture) {
-	for typed, want := range map[string]string{"": "", "/": "", "//a/./b/../c/": "a/c", "/{a,b}/[x]*? %20#": "{a,b}/[x]*? %20#"} {
+	for typed, want := range map[string]string{"": "", "/": "", "/a/./b/../c//": "a/c", "/{a,b}/[x]*? %20#": "{a,b}/[x]*? %20#"} {
 		if got, err := f.Store.Resolve(f.Dir + typed); got != f.At(want) || err != nil {
 			f.Errorf("Resolve(%q) = %q, %v", f.Dir+typed, got, err)
 		}
@@ -138,30 +141,6 @@ func testStat(f Fixture) {
 	if open, err := f.Open(loc).Stat(); open != first || err != nil {
 		f.Errorf("open, the file is %+v, %v; want %+v", open, err, first)
 	}
-	f.Must(f.Store.Rename(loc, f.At("b")))
-	f.Put("a", []byte("other"))
-	if !f.stat("b").SameFile(first) || f.stat("a").SameFile(first) {
-		f.Error("a file's identity does not follow it through a rename")
-	}
-}
-
-func testMissing(f Fixture) {
-	st, loc := f.Store, f.At("no/such")
-	for _, err := range []error{
-		Second(st.Stat(loc)), Second(st.List(loc)), Second(st.Open(loc)), Second(st.Create(loc)), Second(st.Lock(loc)),
-		st.Remove(loc), st.Rename(loc, f.At("b")), st.Rename(f.Put("a", nil), loc),
-	} {
-		f.Fails(err, fs.ErrNotExist, loc)
-	}
-	below := f.At("a/below")
-	for _, err := range []error{Second(st.List(f.At("a"))), Second(st.Create(below)), st.Mkdir(below), st.Mkdir(f.At("a"))} {
-		f.Fails(err, syscall.ENOTDIR, f.At("a"))
-	}
-	for _, err := range []error{Second(st.Stat(below)), Second(st.Open(below))} {
-		if !errors.Is(err, fs.ErrNotExist) {
-			f.Fails(err, syscall.ENOTDIR, below)
-		}
-	}
 }
 
 func testList(f Fixture) {
@@ -173,6 +152,7 @@ func testList(f Fixture) {
 		f.Put(name, []byte(name))
 	}
 	f.Must(f.Store.Mkdir(f.At(names[0])))
+	f.Put(names[0]+"/below", nil)
 	var want []store.Info
 	for _, name := range names {
 		want = append(want, f.stat(name))
@@ -192,59 +172,14 @@ func testCreate(f Fixture) {
 		}
 		f.Must(w.Finish())
 		f.Must(f.Store.Sync(f.At(name), f.Dir))
-		f.Fails(Second(f.Store.Create(f.At(name))), fs.ErrExist, f.At(name))
+		f.Fails(store.WriteFile(f.Store, f.At(name), []byte("again")), fs.ErrExist, f.At(name))
 		f.Holds(name, data)
 
 		w, err = f.Store.Create(f.At("aborted"))
 		f.Must(err)
 		f.Must(Second(w.Write(data)))
-		f.Fails(Second(f.Store.Create(f.At("aborted"))), fs.ErrExist)
 		w.Abort()
 		f.gone("aborted")
-	}
-	f.Fails(Second(f.Store.Create(f.Dir)), fs.ErrExist)
-}
-
-func testMkdir(f Fixture) {
-	for range 2 {
-		f.Must(f.Store.Mkdir(f.At("a/b/c")))
-	}
-	if !f.stat("a/b/c").IsDir {
-		f.Error("no directory was made")
-	}
-}
-
-func testRename(f Fixture) {
-	st := f.Store
-	f.Must(st.Rename(f.Put("a", []byte("new")), f.Put("b", []byte("old"))))
-	f.gone("a")
-	f.Holds("b", []byte("new"))
-
-	f.Must(errors.Join(st.Mkdir(f.At("one")), st.Mkdir(f.At("two")), st.Mkdir(f.At("empty"))))
-	f.Put("one/x", []byte("1"))
-	f.Put("two/x", []byte("2"))
-	f.Must(st.Rename(f.At("one"), f.At("free")))
-	f.gone("one")
-	for _, pair := range [][2]string{{"two", "free"}, {"two", "empty"}, {"b", "free"}} {
-		f.Fails(st.Rename(f.At(pair[0]), f.At(pair[1])), fs.ErrExist, f.At(pair[1]))
-	}
-	f.Holds("free/x", []byte("1"))
-	f.Holds("two/x", []byte("2"))
-}
-
-func testRemove(f Fixture) {
-	f.Must(f.Store.Mkdir(f.At("d/empty")))
-	f.Must(f.Store.Mkdir(f.At("d/e/f")))
-	f.Must(f.Store.Remove(f.Put("d/a", nil)))
-	f.Must(f.Store.Remove(f.At("d/empty")))
-	f.gone("d/a")
-	f.gone("d/empty")
-	f.Put("d/e/f/g", []byte("kept"))
-	f.Fails(f.Store.Remove(f.At("d")), syscall.ENOTEMPTY, f.At("d"))
-	f.Holds("d/e/f/g", []byte("kept"))
-	for range 2 {
-		f.Must(store.RemoveAll(f.Store, f.At("d")))
-		f.gone("d")
 	}
 }
 
@@ -330,7 +265,9 @@ func testOneWinner(f Fixture, open func() store.Store) {
 		}
 	}
 	race("Create", fs.ErrExist, func(st store.Store, _ int) error { return store.WriteFile(st, f.At("file"), nil) })
-	race("Rename", fs.ErrExist, func(st store.Store, i int) error { return st.Rename(f.At(fmt.Sprint(i)), f.At("dir")) })
+	if _, flat := store.As[store.ObjectStore](f.Store, f.Dir); !flat {
+		race("Rename", fs.ErrExist, func(st store.Store, i int) error { return st.Rename(f.At(fmt.Sprint(i)), f.At("dir")) })
+	}
 	race("Lock", store.ErrLocked, func(st store.Store, _ int) error {
 		lock, err := st.Lock(f.At("lock"))
 		if err == nil {
