@@ -52,7 +52,7 @@ func TestWrongCalls(t *testing.T) {
 		`cat 'a[.txt'`:                        "never closed",
 		`cat '[z-a]'`:                         "reversed",
 		`cat a.txt,`:                          "empty path",
-		`cat s3://bucket/a`:                   "unknown scheme",
+		`cat gs://bucket/a`:                   "unknown scheme",
 		`cat "$(printf '{a,b}%.0s' {1..40})"`: "more than 10000",
 		`cat -f typo.toml`:                    `unknown key "splitsize"`,
 		`cat -f broken.toml`:                  "line 2",

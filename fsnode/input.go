@@ -47,14 +47,17 @@ func (in *input) index(name string) int {
 
 // perm lets other users, under allow-other, read only what they could read at its source.
 func (in *input) perm(s split.Split) uint32 {
-	if in.tree.cfg.AllowOther && slices.ContainsFunc(s.Parts, func(p split.Part) bool { return !anyoneMayRead(p.File.Path) }) {
+	private := func(p split.Part) bool {
+		return !anyoneMayRead(p.File.Path, store.TraitsOf(in.tree.cfg.Opener.Store(), p.File.Path))
+	}
+	if in.tree.cfg.AllowOther && slices.ContainsFunc(s.Parts, private) {
 		return 0o400
 	}
 	return 0o444
 }
 
-func anyoneMayRead(loc string) bool {
-	if !store.IsLocal(loc) {
+func anyoneMayRead(loc string, traits store.Traits) bool {
+	if !traits.OSPaths {
 		return false
 	}
 	name, err := filepath.EvalSymlinks(loc)

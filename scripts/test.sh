@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 source scripts/lib.sh
 
 need fusermount3:fuse3 shellcheck:shellcheck gcc:build-essential /usr/bin/python3:python3 rsync:rsync tmux:tmux \
-  gawk:gawk bzip2:bzip2 zstd:zstd lz4:lz4 ps:procps /usr/bin/time:time javac:default-jdk-headless mvn:maven \
+  gawk:gawk bzip2:bzip2 zstd:zstd lz4:lz4 ps:procps curl:curl /usr/bin/time:time javac:default-jdk-headless mvn:maven \
   slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
 need_python
 # Where there is no udev to do it, let the tests' ordinary user mount too.
@@ -19,7 +19,8 @@ scripts/lint.sh
 # Ports of their own keep these clusters apart from any that you have started.
 export MRFS_HADOOP_PORT=${MRFS_HADOOP_PORT:-19800} MRFS_SLURM_PORT=${MRFS_SLURM_PORT:-16917}
 export MRFS_SLURM_DIR=${MRFS_SLURM_DIR:-/tmp/mrfs-slurm-$UID-$MRFS_SLURM_PORT}
-trap 'scripts/hadoop.sh stop; scripts/slurm.sh stop' EXIT
+export MRFS_S3_PORT=${MRFS_S3_PORT:-19900}
+trap 'scripts/hadoop.sh stop; scripts/slurm.sh stop; scripts/s3.sh stop' EXIT
 start() {
   local exports
   echo "Starting $1"
@@ -32,6 +33,7 @@ start() {
 }
 start hadoop --yarn
 start slurm
+start s3
 
 # Many tests mostly wait, so more of them run at once than there are cores.
 GORACE=atexit_sleep_ms=0 go test -race -parallel $(($(nproc) * 2)) -count 1 -timeout 30m "${@:-./...}"

@@ -113,7 +113,9 @@ func crossesDirectories(pattern string) bool { return strings.Contains("/"+patte
 
 func sortedOnce(files []store.Info) []store.Info {
 	// Among objects, a file and a directory can have one name. Only the file has a version.
-	slices.SortFunc(files, func(a, b store.Info) int { return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Version, b.Version)) })
+	slices.SortFunc(files, func(a, b store.Info) int {
+		return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Version, b.Version))
+	})
 	return slices.CompactFunc(files, func(a, b store.Info) bool { return a.Path == b.Path && a.IsDir == b.IsDir })
 }
 

@@ -7,12 +7,14 @@ import (
 	"mrfs/split"
 	"mrfs/store"
 	"mrfs/store/hdfs"
+	"mrfs/store/s3"
 )
 
 var (
-	hadoop = hdfs.New()
+	hadoop  = hdfs.New()
+	buckets = s3.New()
 	// stores serves every location that a job may name.
-	stores = store.Mux{"file": store.Local{}, "hdfs": hadoop}
+	stores = store.Mux{"file": store.Local{}, "hdfs": hadoop, "s3": buckets, "s3a": buckets}
 )
 
 // jobHelp ends the description of each command that takes a JOB.

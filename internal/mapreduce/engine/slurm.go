@@ -77,10 +77,10 @@ func (slurm) Run(ctx context.Context, batch Batch) error {
 }
 
 // stageProgram copies this program into a new directory that the nodes share.
-// They cannot run it from HDFS, so it then goes in the caller's directory.
+// They cannot run it from a remote store, so it then goes in the caller's directory.
 func stageProgram(batch Batch) (dir string, err error) {
 	parent := batch.Dir
-	if !store.IsLocal(parent) {
+	if !store.TraitsOf(batch.Store, parent).OSPaths {
 		if parent, err = os.Getwd(); err != nil {
 			return "", err
 		}

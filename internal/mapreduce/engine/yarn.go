@@ -73,11 +73,11 @@ func (yarn) Run(ctx context.Context, batch Batch) error {
 }
 
 // workerScripts hand on the locale and the time zone, which change what tools
-// print. The rest of the caller's environment may hold secrets.
+// print, and the way to S3. The rest of the caller's environment may hold secrets.
 func workerScripts(batch Batch) []byte {
 	script := yarnPrologue + "env"
 	for _, variable := range os.Environ() {
-		if localeVariable.MatchString(variable) {
+		if harmlessVariable.MatchString(variable) {
 			script += " " + quote(variable)
 		}
 	}
@@ -93,8 +93,9 @@ func workerScripts(batch Batch) []byte {
 }
 
 var (
-	localeVariable = regexp.MustCompile(`^(LANG|LC_[A-Z]+|TZ)=[[:print:]]*$`)
-	globSyntax     = regexp.MustCompile(`[,*\\\[\]{}]`)
+	// A URL with an @ holds a password.
+	harmlessVariable = regexp.MustCompile(`^((LANG|LC_[A-Z]+|TZ)=[[:print:]]*|AWS_(PROFILE|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?|EC2_METADATA_DISABLED|(CONFIG|SHARED_CREDENTIALS)_FILE|CA_BUNDLE)=[^@[:^print:]]*)$`)
+	globSyntax       = regexp.MustCompile(`[,*\\\[\]{}]`)
 )
 
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -45,7 +45,7 @@ func (a *attempt) environment() ([]string, error) {
 	if s := a.task.Split; s != nil {
 		part := s.Parts[0]
 		uri := part.File.Path
-		if store.IsLocal(uri) {
+		if store.TraitsOf(a.store, uri).OSPaths {
 			uri = "file:" + uri
 		}
 		set("MRFS_INPUT", s.Input)

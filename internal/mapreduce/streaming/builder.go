@@ -92,7 +92,8 @@ func (b *builder) locate() (err error) {
 	if b.out.Dir, err = b.resolve(b.output); err != nil {
 		return err
 	}
-	if b.properties[outputDir] = b.out.Dir; store.IsLocal(b.out.Dir) {
+	b.properties[outputDir] = b.out.Dir
+	if store.TraitsOf(b.store, b.out.Dir).OSPaths {
 		b.properties[outputDir] = "file:" + b.out.Dir
 	}
 	// The kernel refuses a variable of 128 KiB, and a shell's glob can make one.

@@ -78,7 +78,7 @@ func (r Resolver) Real(name string) string {
 
 // Covers reports whether a mount on dir would hide loc, or the way to it.
 func (r Resolver) Covers(dir, loc string) bool {
-	if !store.IsLocal(loc) {
+	if !filepath.IsAbs(loc) {
 		return false
 	}
 	for dir = r.Real(dir); loc != "/"; loc = filepath.Dir(loc) {

@@ -110,7 +110,7 @@ func (t *Table) Count(ctx context.Context) (int64, error) {
 // Check fails if a record's file has changed since it was read. It leaves a
 // remote file to the commit: asking would cost more than the record does.
 func (t *Table) Check(r Record) error {
-	if !store.IsLocal(t.split.Parts[r.Part].File.Path) {
+	if !store.TraitsOf(t.pool.opener.Store(), t.split.Parts[r.Part].File.Path).OSPaths {
 		return nil
 	}
 	return checkPart(t.pool.opener, t.split, r.Part)

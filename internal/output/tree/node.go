@@ -14,6 +14,7 @@ import (
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/result"
 	"mrfs/internal/output/spool"
+	"mrfs/store"
 )
 
 const maxName = 255
@@ -71,6 +72,9 @@ func (n *Node) Path() string {
 
 // Location is the output's directory.
 func (n *Node) Location() string { return n.output.Dir }
+
+// TraitsOf describes the store that holds a node's output.
+func TraitsOf(n *Node) store.Traits { return n.dir.Traits() }
 
 // local is where a file's bytes are, or empty if they have been dropped.
 func (n *Node) local() string {
