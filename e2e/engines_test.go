@@ -109,6 +109,7 @@ var engineJobs = []engineJob{
 		"out/part-r-00001", false},
 	{"CSV by a column", `run $DATA/t.csv --header repeat --split-size 1K -o $DATA/out --route '{key}.csv' --route-by kind --out-header input`,
 		"out/k2.csv", false},
+	{"a pipe", `seq 900 | gzip | run - --split-size 2K --map 'wc -l' -o $DATA/out`, "out/part-m-00001", false},
 	{"to stdout", `run $DATA/t.csv --header repeat --lines 40 -j 1`, "stdout", false},
 }
 

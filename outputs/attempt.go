@@ -45,6 +45,10 @@ func (t Tasks) Begin(st store.Store, tmp, task string) (*Attempt, error) {
 	return &Attempt{tasks: t, st: st, task: task, tmp: tmp, stored: stored, inPlace: map[string]string{}, sinks: map[sinkKey]commit.Sink{}}, nil
 }
 
+// Forget frees the space of a committed task that is no longer needed, and that
+// wrote only private files. It is then as if the task had never run.
+func (t Tasks) Forget(st store.Store, task string) error { return t.home(st).Forget(task) }
+
 // unique adds the job's id to a name if earlier jobs' files stay.
 func (a *Attempt) unique(o *encode.Output, name string) string {
 	if o.IfExists == commit.Append {

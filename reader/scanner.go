@@ -112,6 +112,9 @@ func (s *Scanner) Mark() (m Mark, found bool) {
 	return Mark{}, false
 }
 
+// Altered reports whether a scan of this file has met a record that is not shown as it is stored.
+func (s *Scanner) Altered() bool { return s.file.altered.Load() }
+
 // Append renders the record that Next has just given, as Read would. If the
 // record has a Stream, that must follow.
 func (s *Scanner) Append(dst []byte) ([]byte, error) { return s.render(dst) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mrfs/internal/cli/job"
 	"mrfs/split"
 )
 
@@ -20,7 +21,19 @@ func catCommand() *cobra.Command {
   mrfs cat part-r-00000 --filter 'regex:user-.*'`,
 	}
 	index := cmd.Flags().Int("split", 0, "print only split `N` of the only input")
-	return readsInputs(cmd, func(plan *split.Plan, opener *split.Opener) error {
+	return takesInputs(cmd, func(j *job.Job) error {
+		piped, err := openPipes(j, !cmd.Flags().Changed("split"))
+		if err != nil {
+			return err
+		}
+		plan, opener, err := planToRead(j)
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriterSize(os.Stdout, 64<<10)
+		if piped.Streaming() {
+			return piped.Cat(out, plan, stores, warn)
+		}
 		splits := plan.Splits()
 		if cmd.Flags().Changed("split") {
 			s, err := chosenSplit(plan, *index)
@@ -30,7 +43,6 @@ func catCommand() *cobra.Command {
 			splits = []split.Split{s}
 			warnIfHeadless(plan)
 		}
-		out := bufio.NewWriterSize(os.Stdout, 64<<10)
 		return cmp.Or(opener.Cat(out, splits), out.Flush())
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mrfs/internal/cli/job"
+	"mrfs/store"
 )
 
 var endingSignals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
@@ -26,6 +27,8 @@ type serveOrder struct {
 	Job *job.Job
 	// Private ends the mount, and removes Dir, when whoever started it ends.
 	Private bool
+	// Pipes have been read into files, which the server inherits.
+	Pipes []store.Info
 }
 
 // readyFD is where a server says that it is mounted.
@@ -39,13 +42,17 @@ func startServer(order serveOrder) (lifeline io.Closer, err error) {
 	if err != nil {
 		return nil, err
 	}
+	spooled, err := order.spoolForServer()
+	if err != nil {
+		return nil, err
+	}
 	ready, readyEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer ready.Close()
 	cmd := exec.Command(self, "serve-mount", "--", order.Dir)
-	cmd.Stderr, cmd.ExtraFiles = os.Stderr, []*os.File{readyEnd}
+	cmd.Stderr, cmd.ExtraFiles = os.Stderr, append([]*os.File{readyEnd}, spooled...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
@@ -71,11 +78,12 @@ func startServer(order serveOrder) (lifeline io.Closer, err error) {
 func serveMountCommand() *cobra.Command {
 	return &cobra.Command{Use: "serve-mount", Hidden: true, RunE: func(*cobra.Command, []string) error {
 		syscall.CloseOnExec(readyFD)
-		closeInherited()
 		var order serveOrder
 		if err := gob.NewDecoder(os.Stdin).Decode(&order); err != nil {
 			return job.Usagef("serve-mount is for mrfs itself; use mrfs mount")
 		}
+		inheritPipes(order.Pipes)
+		closeInherited()
 		if order.Private {
 			defer os.Remove(order.Dir)
 		}
@@ -110,6 +118,9 @@ func closeInherited() {
 }
 
 func serveInForeground(order serveOrder) error {
+	if _, err := openPipes(order.Job, false); err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), endingSignals...)
 	defer stop()
 	return serve(ctx, order, say, func() {})

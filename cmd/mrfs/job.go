@@ -20,8 +20,8 @@ var (
 // jobHelp ends the description of each command that takes a JOB.
 const jobHelp = `
 
-JOB is any mix of PATH arguments (files, directories or quoted globs), -i and -o,
-options, --set and a job file. Sizes take K, M, G and T.`
+JOB is any mix of PATH arguments (files, directories, quoted globs, or - for stdin),
+-i and -o, options, --set and a job file. Sizes take K, M, G and T.`
 
 // jobWithInputs builds a JOB whose PATHs are all of the arguments.
 func jobWithInputs(cmd *cobra.Command, flags *job.Flags) (*job.Job, error) {
@@ -60,8 +60,8 @@ func warnIfHeadless(plan *split.Plan) {
 	}
 }
 
-// readsInputs makes cmd take a JOB, and run with its plan.
-func readsInputs(cmd *cobra.Command, run func(*split.Plan, *split.Opener) error) *cobra.Command {
+// takesInputs makes cmd take a JOB that has inputs.
+func takesInputs(cmd *cobra.Command, run func(*job.Job) error) *cobra.Command {
 	flags := job.Bind(cmd.Flags())
 	cmd.Long += jobHelp
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -69,13 +69,23 @@ func readsInputs(cmd *cobra.Command, run func(*split.Plan, *split.Opener) error)
 		if err != nil {
 			return err
 		}
+		return run(j)
+	}
+	return cmd
+}
+
+// readsInputs makes cmd take a JOB, and run with its plan.
+func readsInputs(cmd *cobra.Command, run func(*split.Plan, *split.Opener) error) *cobra.Command {
+	return takesInputs(cmd, func(j *job.Job) error {
+		if _, err := openPipes(j, false); err != nil {
+			return err
+		}
 		plan, opener, err := planToRead(j)
 		if err != nil {
 			return err
 		}
 		return run(plan, opener)
-	}
-	return cmd
+	})
 }
 
 // chosenSplit is the split that --split names.

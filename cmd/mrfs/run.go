@@ -48,6 +48,10 @@ func runJob(j *job.Job, program runner.Program) error {
 	for i := range j.Inputs {
 		j.Inputs[i].Workers = workers
 	}
+	piped, err := openPipes(j, !j.Run.Remote())
+	if err != nil {
+		return err
+	}
 	plan, opener, err := makePlan(j)
 	if err != nil {
 		return err
@@ -56,7 +60,7 @@ func runJob(j *job.Job, program runner.Program) error {
 	if err != nil {
 		return err
 	}
-	whole := runner.MapReduce{Options: j.Run, Program: program, Plan: plan, Outputs: config, HomeOnHDFS: hadoop.Home}
+	whole := runner.MapReduce{Options: j.Run, Program: program, Plan: plan, Pipes: piped, Outputs: config, HomeOnHDFS: hadoop.Home}
 	whole.Advise = func(plan *split.Plan) []string { return inspect.IdleAdvice(plan, stores, workers) }
 	if err := whole.Validate(); err != nil {
 		return job.UsageError{Err: err}

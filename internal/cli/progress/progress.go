@@ -33,6 +33,9 @@ func IsTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
+// Unknown is a number of steps for a bar that only counts them.
+const Unknown = -1
+
 // ShowBar draws a bar of so many steps until hide is called, if stderr is a terminal.
 func (d *Display) ShowBar(name string, steps int) (hide func()) {
 	if steps == 0 || !IsTerminal(d.stderr) {
@@ -46,9 +49,13 @@ func (d *Display) ShowBar(name string, steps int) (hide func()) {
 		_, err := fmt.Fprintln(w, runewidth.Truncate(d.status.Load().(string), at.AvailableWidth, "…"))
 		return err
 	})
+	counter := decor.CountersNoUnit("%d/%d")
+	if steps == Unknown {
+		counter = decor.CurrentNoUnit("%d")
+	}
 	// Made without a total, the bar never completes: it passes on messages until it is hidden.
 	d.bar = d.progress.AddBar(0, mpb.BarBtmExtender(status),
-		mpb.PrependDecorators(decor.Name(name+" "), decor.CountersNoUnit("%d/%d")),
+		mpb.PrependDecorators(decor.Name(name+" "), counter),
 		mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO)))
 	d.bar.SetTotal(int64(steps), false)
 	return d.hideBar

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"mrfs/internal/ctxio"
 	"mrfs/internal/mapreduce/shell"
 	"mrfs/internal/mapreduce/shuffle"
+	"mrfs/internal/pipes"
 	"mrfs/outputs"
 	"mrfs/split"
 	"mrfs/store"
@@ -22,6 +24,7 @@ type worker struct {
 	spec
 	store  store.Store
 	opener *split.Opener
+	pipes  *pipes.Set
 	// workDir is where commands run.
 	workDir  string
 	onStatus func(task, status string)
@@ -32,6 +35,8 @@ type worker struct {
 // An attempt is one try at one task.
 type attempt struct {
 	*worker
+	// opener reads the task's split. It need not be the worker's.
+	opener *split.Opener
 	task   task
 	files  *outputs.Attempt
 	log    *taskLog
@@ -45,7 +50,7 @@ func (w *worker) try(ctx context.Context, t task) report {
 		ctx, cancel = context.WithTimeoutCause(ctx, w.Timeout, fmt.Errorf("timed out after %v; raise --timeout", w.Timeout))
 		defer cancel()
 	}
-	a := &attempt{worker: w, task: t, result: result{Counters: counters{}}}
+	a := &attempt{worker: w, opener: w.openerFor(t.Split), task: t, result: result{Counters: counters{}}}
 	a.log = &taskLog{counters: a.result.Counters, onStatus: func(status string) { w.onStatus(t.name(), status) }}
 	committed, err := a.run(ctx)
 	r := report{Index: t.Index, Attempt: t.Attempt, Stderr: a.log.text(), Result: committed}
@@ -126,9 +131,13 @@ func (a *attempt) feedSplit(stdin *shell.Stdin) error {
 	if layout == nil {
 		return a.opener.Write(stdin, *a.task.Split)
 	}
+	file := a.task.Split.Parts[0].File
 	return layout.Each(func(s split.Segment) error {
 		if s.Local != nil {
 			return stdin.Splice(s.Local, s.Offset, s.Length)
+		}
+		if _, isLiteral := s.Data.(*bytes.Reader); !isLiteral && a.pipes.Streams(file) {
+			return a.pipes.Extents(file, s.Offset, s.Length, stdin.Splice)
 		}
 		_, err := io.CopyBuffer(stdin, io.NewSectionReader(s.Data, s.Offset, s.Length), make([]byte, min(s.Length, 256<<10)))
 		return err

@@ -54,7 +54,7 @@ type message struct {
 
 // checkReach refuses the paths that this kind of cluster never sees.
 func (r *run) checkReach() error {
-	paths := r.Plan.Paths()
+	paths := slices.DeleteFunc(r.Plan.Paths(), r.Pipes.Has) // Pipes are shipped.
 	for _, o := range r.Outputs.Outputs {
 		paths = append(paths, o.Dir)
 	}
@@ -101,7 +101,7 @@ func (r *run) ship() error {
 			return err
 		}
 	}
-	return nil
+	return r.shipPipes(dir)
 }
 
 // clusterRound deals the waiting tasks to one batch of workers, and takes their reports.

@@ -20,6 +20,9 @@ func (r *run) fitDescriptors() {
 	// The job's own are its locks, and the files that merges and routing keep open.
 	forJob, forTask := 16+min(allowed/4, 96), r.descriptorsForTask()
 	atOnce := min(r.workers(), max(len(r.mapTasks()), r.reducers(r.engine)))
+	if r.Pipes.Streaming() {
+		atOnce = r.workers()
+	}
 	if fitting := max((allowed-forJob)/forTask, 1); fitting < atOnce {
 		r.display.warn(fmt.Sprintf("-j %d needs about %d open files and the limit is %d, so only %s will run at once; raise ulimit -n, or lower -j",
 			r.workers(), forJob+atOnce*forTask, allowed, count(fitting, "task")))

@@ -10,7 +10,9 @@ import (
 
 	"mrfs/internal/mapreduce/engine"
 	"mrfs/internal/mapreduce/shuffle"
+	"mrfs/internal/pipes"
 	"mrfs/outputs"
+	"mrfs/reader"
 	"mrfs/split"
 )
 
@@ -25,6 +27,8 @@ type MapReduce struct {
 	Options
 	Program
 	Plan *split.Plan
+	// Pipes are those among the plan's files, or nil. On a cluster none may be streamed.
+	Pipes *pipes.Set
 	// Outputs also gives the job its store and its directory for spills.
 	Outputs outputs.Config
 	// HomeOnHDFS returns the user's directory there.
@@ -50,6 +54,12 @@ func (p Program) shuffles() bool { return p.Shuffle.Reduce != "" || p.Shuffle.Re
 func (o Options) Workers() (int, error) {
 	kind, err := engine.Named(o.Engine)
 	return cmp.Or(o.Jobs, kind.Workers), err
+}
+
+// Remote reports whether tasks run on other machines.
+func (o Options) Remote() bool {
+	kind, _ := engine.Named(o.Engine)
+	return kind.Remote
 }
 
 // Validate reports a wrong call.
@@ -130,20 +140,26 @@ func (j MapReduce) reducers(kind engine.Kind) int {
 	return int(min(n, shuffle.MaxReducers))
 }
 
-// mapTasks has a task for each split.
+// readerFor returns the options by which an input's tasks read it. Records that
+// are shuffled with no mapper need a line's end, and no header.
+func (j MapReduce) readerFor(in *split.InputPlan) *reader.Options {
+	options := in.Reader
+	if !j.shuffles() || j.Mappers[in.Name] != "" {
+		return &options
+	}
+	if options.Delimiter != "" {
+		options.Terminator = cmp.Or(options.Terminator, "\n")
+	}
+	return split.Split{Reader: &options}.WithoutHeader().Reader
+}
+
+// mapTasks has a task for each split in the plan.
 func (j MapReduce) mapTasks() []task {
 	var splits []split.Split
 	for _, in := range j.Plan.Inputs {
-		shuffledAsIs := j.shuffles() && j.Mappers[in.Name] == ""
-		options := in.Reader
-		if shuffledAsIs && options.Delimiter != "" {
-			options.Terminator = cmp.Or(options.Terminator, "\n")
-		}
+		options := j.readerFor(in)
 		for _, s := range in.Splits {
-			s.Reader = &options
-			if shuffledAsIs {
-				s = s.WithoutHeader()
-			}
+			s.Reader = options
 			splits = append(splits, s)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mrfs/internal/output/route"
+	"mrfs/internal/pipes"
 	"mrfs/split"
 	"mrfs/store"
 )
@@ -33,6 +34,7 @@ func Work(ctx context.Context, st store.Store, round, index string) error {
 	if err := readMessage(st, orderFile, &o); err != nil {
 		return err
 	}
+	st = pipes.Show(st, o.Spec.Pipes)
 	n := &node{worker: worker{spec: o.Spec, store: st}, round: round}
 	n.host, _ = os.Hostname() // only for messages
 	route.LimitMemory(n.Memory)

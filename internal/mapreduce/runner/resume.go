@@ -40,7 +40,7 @@ func (r *run) loadOrSaveState(out *outputs.Job) error {
 		r.display.warn("there is nothing to resume, so the job starts afresh")
 	}
 	r.Shuffle.Reducers = now.Reducers
-	if r.scratch {
+	if r.scratch || r.Pipes != nil {
 		return nil
 	}
 	data, err := stored.Encode(now)

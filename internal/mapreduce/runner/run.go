@@ -42,7 +42,7 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 		return err
 	}
 	r := &run{MapReduce: j, engine: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: &display{Display: progress.New(stderr)}}
-	r.totals = totals{started: time.Now(), tasks: map[taskKind]int{}, counters: counters{}}
+	r.totals = totals{started: time.Now(), tasks: map[taskKind]int{}, arrived: map[string]int{}, counters: counters{}}
 	r.opener = split.NewOpener(r.store, r.display.warn)
 	if r.Retries < 0 {
 		r.Retries = kind.Retries
@@ -137,7 +137,7 @@ func Provenance(plan *split.Plan, counters map[string]int64) outputs.Provenance 
 // matters more than an error in clearing up, which the next job does again.
 func (r *run) giveUp(out *outputs.Job, cause error) error {
 	switch {
-	case r.scratch || r.totals.finished.Load() == 0 && out.State() == nil:
+	case r.scratch || r.Pipes != nil || r.totals.finished.Load() == 0 && out.State() == nil:
 		_ = out.Abort()
 	case out.Close() == nil && r.totals.finished.Load() > 0 && !errors.Is(cause, split.ErrChanged):
 		return fmt.Errorf("%w; --resume keeps the %s", cause, count(r.totals.finished.Load(), "finished task"))

@@ -36,7 +36,11 @@ func (r *run) runStage(ctx context.Context, st stage) error {
 	s.queue = newQueue(s.ctx)
 	// A bar would overwrite records on their way to the same terminal.
 	if !s.prints || !progress.IsTerminal(r.stdout) {
-		defer r.display.ShowBar(st.kind.String(), len(st.tasks))()
+		steps := len(st.tasks)
+		if st.more != nil {
+			steps = progress.Unknown
+		}
+		defer r.display.ShowBar(st.kind.String(), steps)()
 	}
 	var supplying sync.WaitGroup
 	err := s.start(&supplying)
@@ -139,7 +143,7 @@ func (s *scheduler) runRounds() error {
 
 // localRound runs workers in this process, until the stage is over.
 func (s *scheduler) localRound() error {
-	w := &worker{spec: s.spec, store: s.store, opener: s.opener, onStatus: s.display.setStatus, warn: s.display.warn}
+	w := &worker{spec: s.spec, store: s.store, opener: s.opener, pipes: s.Pipes, onStatus: s.display.setStatus, warn: s.display.warn}
 	leave, err := w.settle()
 	if err != nil {
 		return err

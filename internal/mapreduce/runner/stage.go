@@ -37,6 +37,9 @@ func (r *run) stages() []stage {
 }
 
 func (r *run) mapStage() stage {
+	if r.Pipes.Streaming() {
+		return r.streamedMapStage()
+	}
 	tasks := r.mapTasks()
 	r.spec.Maps = len(tasks)
 	return stage{kind: mapTask, tasks: tasks}

@@ -25,6 +25,8 @@ type totals struct {
 	finished, resumed, retries atomic.Int64
 	// tasks counts those of the stages that have ended.
 	tasks map[taskKind]int
+	// arrived counts each input's splits, in a job that streams pipes.
+	arrived map[string]int
 
 	mu       sync.Mutex
 	counters counters
@@ -57,7 +59,15 @@ func (t table) row(kind, name, format string, args ...any) {
 
 func (r *run) inputRows(t table) {
 	for _, in := range r.Plan.Inputs {
-		t.row("input", in.Name, "%s, %s, in %s", count(len(in.Files), "file"), size(in.StoredSize()), count(len(in.Splits), "split"))
+		splits, counted := r.totals.arrived[in.Name]
+		if !counted {
+			splits = len(in.Splits)
+		}
+		if !counted && slices.ContainsFunc(in.Files, r.Pipes.Streams) {
+			t.row("input", in.Name, "%s, read as %s; a pipe is cut as it arrives", count(len(in.Files), "file"), in.Reader.Format)
+			continue
+		}
+		t.row("input", in.Name, "%s, %s, in %s", count(len(in.Files), "file"), size(in.StoredSize()), count(splits, "split"))
 	}
 }
 
@@ -86,7 +96,7 @@ func (r *run) printSummary(written []outputs.Total) {
 }
 
 func (r *run) printAdvice(w io.Writer) {
-	if r.Advise == nil {
+	if r.Advise == nil || r.Pipes.Streaming() {
 		return
 	}
 	for _, note := range r.Advise(r.Plan) {
@@ -98,7 +108,11 @@ func (r *run) printPlan() error {
 	out := bufio.NewWriter(r.stdout)
 	t := newTable(out)
 	tasks, reducers := r.mapTasks(), r.reducers(r.engine)
-	t.row("engine", cmp.Or(r.Engine, "local"), "%s, %s", count(len(tasks), "map task"), count(reducers, "reduce task"))
+	mapTasks := count(len(tasks), "map task")
+	if r.Pipes.Streaming() {
+		tasks, mapTasks = nil, "map tasks as data arrives"
+	}
+	t.row("engine", cmp.Or(r.Engine, "local"), "%s, %s", mapTasks, count(reducers, "reduce task"))
 	r.inputRows(t)
 	for _, in := range r.Plan.Inputs {
 		t.row("map", in.Name, "%s", cmp.Or(r.Mappers[in.Name], "(identity)"))

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"time"
 
+	"mrfs/internal/pipes"
 	"mrfs/internal/versioned"
 	"mrfs/outputs"
 	"mrfs/split"
@@ -48,13 +49,16 @@ type spec struct {
 	OutputDirs []string
 	// ToStdout keeps the last stage's stdout as a private file.
 	ToStdout bool
-	Maps     int
+	// Maps is 0 until a streamed pipe has ended.
+	Maps int
 	// Memory is each task's share of the shuffle's.
 	Memory  int64
 	Timeout time.Duration
 	// Dir is the caller's directory, and Tmp theirs for spills.
 	Dir, Tmp string
 	Files    []File
+	// Pipes have been copied to where a cluster's nodes see them.
+	Pipes []pipes.Spooled
 }
 
 // A File is shipped with the tasks, whose commands find it under Name.

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 
@@ -61,6 +62,15 @@ func (w Work) SaveState(state any) error {
 func (w Work) ReadState(state any) (found bool, err error) {
 	err = w.read(w.at(stateName), state)
 	return err == nil, unlessMissing(err)
+}
+
+// Forget removes a committed task, with all that it has in this directory.
+func (w Work) Forget(task string) error {
+	r, err := w.Record(task)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(w.pub.discard(w.at(tasksName, task)), w.pub.discard(w.at(attemptsName, r.Attempt)))
 }
 
 // keepReadersOut hides the work, which may hold more of the input than the result
