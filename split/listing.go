@@ -147,7 +147,7 @@ func (l *lister) files(glob string, matches []store.Info, crossing bool) ([]stor
 		return l.in.Include != "" && !l.include.MatchString(f.Path) || l.excluded(f.Path)
 	})
 	if i := slices.IndexFunc(files, func(f store.Info) bool { return f.Irregular }); i >= 0 {
-		return nil, fmt.Errorf("%s is a pipe, a device or a broken link, not a regular file; save the data to a file, or --exclude it", files[i].Path)
+		return nil, fmt.Errorf("%s is a pipe, a device or a broken link, not a regular file; name a pipe outright to read it, or --exclude it", files[i].Path)
 	}
 	return files, nil
 }
