@@ -110,6 +110,43 @@ func TestInspectStaysResponsiveOnAHugeFile(t *testing.T) {
 	term.await("status 0\nrestored")
 }
 
+func TestInspectSearchesInATerminal(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.sh(`{ seq -f 'line %04g' 1000; seq -s, 300; } > a`)
+	term := newTerminal(s, 80, 24, "mrfs inspect a --split-size 1024")
+	term.await("/ search")
+	term.press("/", "e 0.77$", "Enter")
+	term.await("Match in line 77 of a", "Line 77 goes to split-00000")
+	term.press("n", "n")
+	term.await("Match in line 277 of a", "Line 277 goes to split-00002")
+	term.press(":", "1001", "Enter")
+	term.await("│ 1,2,3,", "▲ line 1001")
+	term.press(">", "S-Right")
+	term.await("…24,25,26,", "◂ line 1001")
+	term.press("q")
+	term.await("status 0\nrestored")
+}
+
+func TestALongSearchShowsProgressAndCanBeStopped(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.sh(`truncate -s 1T huge`)
+	const inspect = "mrfs inspect huge --record-size 4K"
+	term := newTerminal(s, 100, 30, inspect+"; trap : INT; "+inspect+" --find x")
+	term.await("/ search")
+	for _, stop := range []string{"Escape", "C-c"} {
+		term.press("/", "x", "Enter")
+		term.await("Searching…", "so far")
+		term.press(stop)
+		term.await("The search was stopped.")
+	}
+	term.press("q")
+	term.await("Searching ", "/100")
+	term.press("C-c")
+	term.await("status 130\nrestored")
+}
+
 // A terminal library can query the terminal, or run tmux, as soon as it is imported.
 func TestOtherCommandsLeaveTheTerminalAlone(t *testing.T) {
 	t.Parallel()
@@ -131,6 +168,14 @@ func TestInspectAsText(t *testing.T) {
 	s.want(`COLUMNS=60 mrfs inspect a --split-size 4K | LC_ALL=C.UTF-8 wc -L`, "60\n")
 	s.want(`mrfs inspect none 2>/dev/null`, "main: 0 files, 0 B, read as text → 0 splits\n")
 	s.wantError(`mrfs inspect a --split 1`, 2, "no split 1")
+	s.want(`for query in '--line 411' '--find 0411'; do mrfs inspect a --split-size 4K $query | grep -o 'Line 411 goes to split-[0-9]*'; done`,
+		strings.Repeat("Line 411 goes to split-00001\n", 2))
+	s.wantError(`mrfs inspect a --line 1001`, 1, "a has 1,000 lines")
+	s.wantError(`mrfs inspect a --find nowhere`, 1, "no record matches nowhere")
+	s.wantError(`mrfs inspect a --line 0`, 2, "from 1")
+	s.wantError(`mrfs inspect a --find '('`, 2, "--find")
+	s.wantError(`mrfs inspect a --line 1 --split 0`, 2, "exclude each other")
+	s.wantError(`mrfs inspect a -i b=a --line 1`, 2, "one input")
 	s.wantError(`mrfs inspect a --context -1`, 2, "--context")
 	s.wantError(`mrfs inspect a --max-record 5 --split-size 4K`, 1, "max-record")
 	newTerminal(s, 80, 40, "mrfs inspect a --split-size 4K --split 2").await("split-00002 has the nominal range 8192 to 10000", "status 0")

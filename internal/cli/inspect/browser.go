@@ -38,6 +38,11 @@ type browser struct {
 	looking task
 	scene   *scene // of at; nil until it is read
 
+	finder    *finder
+	hunting   task
+	hunt      *hunt // the search that is wanted, if any
+	lastQuery Query
+
 	planMeter *meter
 	planning  task
 	wanted    *wish // the plan to make, if any
@@ -66,13 +71,18 @@ type task struct {
 
 func (t *task) start(work func(context.Context) tea.Msg) tea.Cmd {
 	if t.cancel != nil {
-		t.cancel()
-		t.superseded = true
+		t.stop()
 		return nil
 	}
 	var ctx context.Context
 	ctx, t.cancel = context.WithCancel(context.Background())
 	return func() tea.Msg { return work(ctx) }
+}
+
+// stop cancels the work under way, whose result is then not wanted.
+func (t *task) stop() {
+	t.cancel()
+	t.superseded = true
 }
 
 // finish reports whether the work's result is still wanted.
@@ -93,6 +103,8 @@ type (
 
 func newBrowser(plan *split.Plan, o Options, warn func(string)) *browser {
 	b := &browser{Options: o, looker: newLooker(o.Store, warn), planMeter: &meter{Store: o.Store}, replanned: map[string]bool{}}
+	b.finder = &finder{looker: newLooker(o.Store, warn), context: max(o.Context, hitContext)}
+	b.looker.scrolls, b.finder.scrolls = true, true
 	for _, in := range plan.Inputs {
 		if len(in.Files) > 0 {
 			b.inputs = append(b.inputs, newInput(in, o.Store))
@@ -124,8 +136,10 @@ func (b *browser) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if b.looking.finish() {
 			b.scene = msg
 		} else {
-			cmd = b.goTo(b.at)
+			cmd = b.show(b.at)
 		}
+	case hunted:
+		cmd = b.showHunted(msg)
 	case planned:
 		cmd = b.adopt(msg)
 	}
@@ -134,7 +148,7 @@ func (b *browser) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 // keepTime ticks while there is progress to show.
 func (b *browser) keepTime() tea.Cmd {
-	if b.scene != nil && b.wanted == nil {
+	if b.scene != nil && b.wanted == nil && b.hunt == nil {
 		b.waited = 0
 		return nil
 	}
@@ -145,7 +159,13 @@ func (b *browser) keepTime() tea.Cmd {
 	return tea.Tick(100*time.Millisecond, func(time.Time) tea.Msg { return tick{} })
 }
 
+// goTo is show for a move by the user, which gives up any search.
 func (b *browser) goTo(at spot) tea.Cmd {
+	b.stopHunt()
+	return b.show(at)
+}
+
+func (b *browser) show(at spot) tea.Cmd {
 	b.at, b.scene = at, nil
 	records := b.Context
 	return b.looking.start(func(ctx context.Context) tea.Msg { return b.looker.look(ctx, at, records) })
@@ -175,10 +195,13 @@ func (b *browser) adopt(result planned) tea.Cmd {
 	if b.at.in != old {
 		return nil
 	}
+	if b.at.hit != nil {
+		return b.show(b.at.hit.spot(in))
+	}
 	f, offset := in.files[b.at.file.index], b.at.nominal()
 	at := spot{in: in, file: f, piece: f.pieceAt(offset), asked: b.at.asked, offset: b.at.offset}
 	if next := at.piece + 1; !at.asked && next < len(f.pieces) && (at.piece == 0 || f.pieces[next].Start-offset < offset-at.nominal()) {
 		at.piece = next
 	}
-	return b.goTo(at)
+	return b.show(at)
 }

@@ -92,7 +92,8 @@ func TestAnyKeysInAnyWindow(t *testing.T) {
 		{"雪\x1b"}, {"雪\x1b", "--lines=2"},
 	}
 	inTempDir(t, map[string]string{"雪\x1b": "\xff\xfe" + strings.Repeat("\xea\x96\n\x00", 20)})
-	keys := []string{"←", "→", "→", "↑", "↓", "⇱", "⇲", "⇟", "\t", "+", "-", "-", "[", "]", "?", "s1\n", "o7\n", "o30\n", "o3000\n", "o雪"}
+	keys := []string{"←", "→", "→", "↑", "↓", "⇱", "⇲", "⇟", "\t", "+", "-", "-", "[", "]", "?", "s1\n", "o7\n", "o30\n", "o3000\n", "o雪",
+		"/a\n", "/$\n", "n", ":2\n", ":9\n", "<", ">", ">", "\x1b"}
 	rapid.Check(t, func(t *rapid.T) {
 		args := rapid.SampledFrom(others).Draw(t, "job")
 		if rapid.Bool().Draw(t, "random data") {

@@ -13,6 +13,8 @@ func (s *scene) explain() string {
 	switch {
 	case len(s.file.pieces) == 0:
 		return "The file has no record, so counting records gives it no split."
+	case s.hit != nil:
+		return s.explainHit()
 	case s.isStart():
 		return s.explainStart()
 	case s.isEnd():

@@ -100,6 +100,34 @@ func (in *input) codec(f *file) string { return in.Reader.CodecOf(f.Path) }
 // blockWord is what the codec of a file that can be cut calls its blocks.
 func (in *input) blockWord(f *file) string { return codec.ByName(in.codec(f)).Unit }
 
+// showingAll is the options under which headers and filtered records lie in a
+// file like any other. A header below skipped lines is left out with them.
+func (in *input) showingAll() reader.Options {
+	opts := in.Reader
+	opts.Filter, opts.Key = "", ""
+	if opts.Skip == "" {
+		opts.Header = ""
+	}
+	return opts
+}
+
+// headerRecords is how many of a file's first records, under showingAll, are its header.
+func (in *input) headerRecords() int64 {
+	o := in.Reader
+	if o.IsText() && (o.Header == "repeat" || o.Header == "drop") && o.Skip == "" && o.HeaderMatch == "" {
+		return 1
+	}
+	return 0
+}
+
+// pieceOf finds the piece that owns a row.
+func (in *input) pieceOf(f *file, r row) int {
+	if in.byCount() {
+		return f.countedPieceAt(r.start)
+	}
+	return f.pieceAt(r.anchor)
+}
+
 // grain is what + and - change: the records or the bytes of a split of this file.
 func (in *input) grain(f *file) int64 {
 	if in.byCount() {
@@ -162,6 +190,8 @@ type spot struct {
 	// asked: the place is the byte at offset, somewhere in the piece.
 	asked  bool
 	offset int64
+	// hit, if set, is the record that was asked for.
+	hit *hit
 }
 
 // firstSpot is the first cut, or failing that the first file. There must be one.

@@ -1,15 +1,9 @@
 package inspect
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
-
-	"mrfs/internal/cli/job"
-	"mrfs/internal/cli/printable"
 )
 
 var keyHelp = [][2]string{
@@ -21,6 +15,10 @@ var keyHelp = [][2]string{
 	{"+ -", "double or halve the splits' size"},
 	{"s", "jump to a split, by number"},
 	{"o", "jump to a byte offset, such as 4096 or 1.5G"},
+	{":", "jump to a line of this file"},
+	{"/  n", "search for a regular expression; the next match"},
+	{"Esc", "stop a search"},
+	{"< >", "scroll long records sideways"},
 	{"[ ]", "fewer or more records"},
 	{"?", "this help"},
 	{"q  Ctrl-C", "quit"},
@@ -30,6 +28,10 @@ func (b *browser) press(key tea.KeyPressMsg) tea.Cmd {
 	name := key.String()
 	b.message = ""
 	switch {
+	case b.hunt != nil && (name == "ctrl+c" || name == "esc" && b.prompt == nil && !b.helping):
+		b.stopHunt()
+		b.message = "The search was stopped."
+		return nil
 	case name == "ctrl+c":
 		return tea.Quit
 	case name == "ctrl+z":
@@ -72,13 +74,37 @@ func (b *browser) press(key tea.KeyPressMsg) tea.Cmd {
 		b.Context = max(b.Context-1, 0)
 	case "]":
 		b.Context++
-		return b.goTo(b.at)
+		return b.show(b.at)
 	case "s":
-		b.prompt = &prompt{question: "Split number: ", find: findSplit}
+		b.prompt = &prompt{question: "Split number: ", submit: b.jumpBy(findSplit)}
 	case "o":
-		b.prompt = &prompt{question: "Byte offset: ", find: findOffset}
+		b.prompt = &prompt{question: "Byte offset: ", submit: b.jumpBy(findOffset)}
+	case ":", "g":
+		b.prompt = &prompt{question: capitalized(in.lineNoun()) + " number: ", submit: b.goToLine}
+	case "/":
+		b.prompt = &prompt{question: "Search: ", submit: b.searchFor}
+	case "n":
+		return b.nextMatch()
+	case "<", ",", "shift+left":
+		b.scroll(-1)
+	case ">", ".", "shift+right":
+		b.scroll(1)
 	}
 	return nil
+}
+
+// scroll moves long records by half a window, until they are all at their ends.
+func (b *browser) scroll(direction int) {
+	if b.scene == nil {
+		return
+	}
+	const gutter = 20
+	places := func() []int { return b.scene.table(min(b.Context, b.height), b.width, false).places }
+	was, before := b.scene.shift, places()
+	b.scene.shift += direction * max((b.width-gutter)/2, 4)
+	if slices.Equal(places(), before) {
+		b.scene.shift = was
+	}
 }
 
 func (b *browser) indexOf(in *input) int { return slices.Index(b.inputs, in) }
@@ -88,7 +114,7 @@ func (in *input) lastOf(f *file) spot { return spot{in: in, file: f, piece: f.la
 func (s spot) previous() spot {
 	switch {
 	case s.asked:
-		s.asked = false
+		s.asked, s.hit = false, nil
 	case s.piece > 0:
 		s.piece--
 	case s.file.index > 0:
@@ -166,57 +192,4 @@ func (b *browser) refine() tea.Cmd {
 		grain /= 2
 	}
 	return b.replan(wish{in, max(grain, least)})
-}
-
-// A prompt asks where to jump.
-type prompt struct {
-	question, typed string
-	find            func(from spot, typed string) (spot, error)
-}
-
-func (p *prompt) add(text string) { p.typed += strings.TrimSpace(text) }
-
-func (b *browser) answer(key tea.KeyPressMsg) tea.Cmd {
-	switch p := b.prompt; key.String() {
-	case "esc":
-		b.prompt = nil
-	case "backspace":
-		typed := []rune(p.typed)
-		p.typed = string(typed[:max(len(typed)-1, 0)])
-	case "enter":
-		if b.prompt = nil; p.typed == "" {
-			return nil
-		}
-		at, err := p.find(b.at, strings.ReplaceAll(p.typed, ",", ""))
-		if err == nil {
-			return b.goTo(at)
-		}
-		b.message = printable.String(err.Error())
-	default:
-		p.add(key.Text)
-	}
-	return nil
-}
-
-func findSplit(from spot, typed string) (spot, error) {
-	in := from.in
-	n, err := strconv.Atoi(strings.TrimPrefix(typed, "split-"))
-	if err != nil || n < 0 || n >= len(in.Splits) {
-		return from, fmt.Errorf("there is no split %s: the plan has %d, numbered from 0", typed, len(in.Splits))
-	}
-	return in.spotOf(in.Splits[n].Parts[0]), nil
-}
-
-// findOffset goes to the byte itself if it is a byte of the records, and else
-// to the start of the split whose range holds it.
-func findOffset(from spot, typed string) (spot, error) {
-	offset, err := job.ParseSize(typed)
-	if err != nil {
-		return from, err
-	}
-	in, f := from.in, from.file
-	if offset >= f.length() {
-		return from, fmt.Errorf("there is no offset %d: this file has %s", offset, count(f.length(), "byte"))
-	}
-	return spot{in: in, file: f, piece: f.pieceAt(offset), offset: offset, asked: offset > 0 && f.Splittable && in.codec(f) == ""}, nil
 }

@@ -19,11 +19,27 @@ import (
 type looker struct {
 	meter  *meter
 	opener *split.Opener
+	// scrolls: rows keep more of their records than a window shows.
+	scrolls bool
 }
 
 func newLooker(st store.Store, warn func(string)) *looker {
 	m := &meter{Store: st}
-	return &looker{m, split.NewOpener(m, warn)}
+	return &looker{meter: m, opener: split.NewOpener(m, warn)}
+}
+
+func (l *looker) openFile(at spot, opts reader.Options) (f *reader.File, release func(), err error) {
+	return l.opener.OpenFile(split.Split{Input: at.in.Name, Reader: &opts}, split.Part{File: at.file.File})
+}
+
+// keptOf is how many bytes a row keeps on each side of its mark, when there are
+// so many rows on each side of a spot.
+func (l *looker) keptOf(context int) int64 {
+	const mostOfARow, mostOfASide = 4 << 20, 64 << 20
+	if !l.scrolls {
+		return rowBytes
+	}
+	return min(max(mostOfASide/int64(context+1), rowBytes), mostOfARow)
 }
 
 // A search is one look under way.
@@ -38,18 +54,15 @@ type search struct {
 // side as long as they come cheap.
 func (l *looker) look(task context.Context, at spot, context int) *scene {
 	l.meter.begin(task)
-	s := &scene{spot: at}
+	s := &scene{spot: at, kept: l.keptOf(context)}
+	if at.hit != nil {
+		at.hit.fill(s)
+		return s
+	}
 	if len(at.file.pieces) == 0 {
 		return s
 	}
-	// Headers and filtered records lie in the file like any other. A header below
-	// skipped lines is left out with them.
-	opts := at.in.Reader
-	opts.Filter, opts.Key = "", ""
-	if opts.Skip == "" {
-		opts.Header = ""
-	}
-	f, release, err := l.opener.OpenFile(split.Split{Input: at.in.Name, Reader: &opts}, split.Part{File: at.file.File})
+	f, release, err := l.openFile(at, at.in.showingAll())
 	if err != nil {
 		s.err = err
 		return s

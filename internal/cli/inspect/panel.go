@@ -12,6 +12,10 @@ import (
 // heading says what the spot is. It needs no reading.
 func (s spot) heading() string {
 	switch {
+	case s.hit != nil && s.hit.matched:
+		return "Match in " + s.hitName() + " of "
+	case s.hit != nil:
+		return capitalized(s.hitName()) + " of "
 	case s.asked:
 		return fmt.Sprintf("Byte %d of ", s.offset)
 	case s.isStart():
@@ -35,6 +39,9 @@ func (s *scene) facts(width int) (lines []string) {
 		if lines = []string{nominal + " " + actual}; columns(lines[0]) > width {
 			lines = []string{nominal, actual}
 		}
+	}
+	if s.hit != nil && s.hit.earlier > 0 {
+		lines = append(lines, fmt.Sprintf("%s %d of the input", s.in.lineNoun(), s.hit.earlier+s.hit.line))
 	}
 	var hosts []string
 	for _, i := range []int{s.piece - 1, s.piece} {
@@ -77,17 +84,26 @@ type table struct {
 	*scene
 	width, splitWidth, offsetWidth int
 	lines                          []string
+	// places are where in its row each record's text starts.
+	places []int
 }
 
 // records shows up to context records on each side, and always the one that is cut.
 func (s *scene) records(context, width int, captions bool) []string {
+	return s.table(context, width, captions).lines
+}
+
+func (s *scene) table(context, width int, captions bool) *table {
 	if s.glimpse != nil {
 		t := &table{scene: s, width: width}
 		t.markedText(*s.glimpse, " "+ink(t.splitOf(*s.glimpse), "│")+" ", "")
-		return t.lines
+		return t
 	}
 	before := s.before[max(len(s.before)-context, 0):]
 	after := s.after[:min(context, len(s.after))]
+	if s.hit != nil {
+		after = s.after[:min(context+1, len(s.after))]
+	}
 	var cut []row
 	if s.late > len(before) {
 		cut = []row{s.straddler}
@@ -96,7 +112,7 @@ func (s *scene) records(context, width int, captions bool) []string {
 	}
 	all := slices.Concat(cut, before, after)
 	if len(all) == 0 {
-		return nil
+		return &table{}
 	}
 	t := newTable(s, all, width)
 	if captions && t.offsetWidth > 0 {
@@ -118,12 +134,12 @@ func (s *scene) records(context, width int, captions bool) []string {
 		t.record(r, s.late > 0 && i == len(before)-s.late)
 	}
 	switch {
-	case s.longAfter && len(after) < context:
+	case s.longAfter && (len(after) < context || s.hit != nil && len(after) == context):
 		t.remark("a long record, not read")
 	case s.isCut() && len(after) == 0 && len(s.after) > 0:
 		t.rule(s.after[0])
 	}
-	return t.lines
+	return t
 }
 
 func newTable(s *scene, rows []row, width int) *table {
@@ -196,7 +212,7 @@ func (t *table) record(r row, straddles bool) {
 		tag = faint("  header")
 	}
 	if !r.marked {
-		t.lines = append(t.lines, gutter+keepStart(escape(r.text)+ellipsis(r.clipped), room-columns(tag))+tag)
+		t.lines = append(t.lines, gutter+t.window(r, room-columns(tag)).text+tag)
 		if straddles && t.in.isContainer() {
 			t.pointer(r, 0, "└", t.containerLabel())
 		}
@@ -205,18 +221,36 @@ func (t *table) record(r row, straddles bool) {
 	t.markedText(r, gutter, tag)
 }
 
+func (t *table) window(r row, room int) window {
+	w := r.window(room, t.shift)
+	t.places = append(t.places, w.from)
+	return w
+}
+
 // markedText shows the text around the spot's byte, and points at that.
 func (t *table) markedText(r row, gutter, tag string) {
-	text, column := r.aroundMark(t.width - t.indent() - columns(tag))
-	t.lines = append(t.lines, gutter+text+tag)
+	room := t.width - t.indent()
+	w := t.window(r, room-columns(tag))
+	t.lines = append(t.lines, gutter+w.text+tag)
 	label := fmt.Sprint("cut at ", t.nominal())
 	switch {
+	case t.hit != nil && t.hit.matched:
+		label = "match"
+	case t.hit != nil:
+		label = t.hitName()
 	case !t.isCut():
 		label = fmt.Sprint("byte ", t.nominal())
 	case t.inBlocks():
 		label = fmt.Sprintf("%s at %d starts", t.in.blockWord(t.file), t.block)
 	}
-	t.pointer(r, column, "▲", label)
+	switch {
+	case w.side < 0:
+		t.pointer(r, 0, "◂", label)
+	case w.side > 0:
+		t.pointer(r, room-1, "▸", label)
+	default:
+		t.pointer(r, w.column, "▲", label)
+	}
 }
 
 // containerLabel places the spot in the straddler, whose stored bytes are not its text.
@@ -243,18 +277,6 @@ func (t *table) pointer(r row, column int, sign, label string) {
 		text = padLeft(accent(label+" "+sign), column+1)
 	}
 	t.lines = append(t.lines, repeat(" ", t.indent()-2)+ink(t.splitOf(r), "│")+" "+keepStart(text, t.width-t.indent()))
-}
-
-// aroundMark fits a record so that its marked byte shows, and tells in which
-// column. A character that the mark divides is shown as its bytes.
-func (r row) aroundMark(room int) (text string, column int) {
-	at := r.into - r.skipped
-	_, length := utf8.DecodeRune(r.text[at:])
-	left := ellipsis(r.skipped > 0) + escape(r.text[:at])
-	marked := theByte(printable.String(string(r.text[at:][:length])))
-	right := escape(r.text[at:][length:]) + ellipsis(r.clipped)
-	left = keepEnd(left, room-columns(marked)-min(columns(right), room/3))
-	return left + marked + keepStart(right, room-columns(left+marked)), columns(left)
 }
 
 // escape makes data printable, with the escapes fainter than the rest.

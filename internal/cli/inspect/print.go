@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -32,9 +34,11 @@ const (
 // is shown in its place, and the first such error is returned at the end.
 type Printer struct {
 	Options
-	out     *bufio.Writer
-	width   int
-	looker  *looker
+	out    *bufio.Writer
+	width  int
+	looker *looker
+	// toRead is about how many bytes the search under way reads, if it reads them all.
+	toRead  atomic.Int64
 	started bool
 	failure error
 }
@@ -109,6 +113,44 @@ func (p *Printer) Split(plan *split.InputPlan, s split.Split) error {
 		p.scene(scene)
 	}
 	return cmp.Or(p.out.Flush(), p.failure)
+}
+
+// Find searches for a record. show then prints it, with its split and the reason.
+// Lines are counted through the first input's files, end to end.
+func (p *Printer) Find(task context.Context, plan *split.Plan, q Query) (show func() error, err error) {
+	find := &finder{looker: p.looker, context: p.Context}
+	defer find.close()
+	for _, planned := range plan.Inputs {
+		var h *hit
+		in := newInput(planned, p.Store)
+		p.toRead.Store(in.total)
+		if q.Pattern != nil {
+			h, err = find.match(task, in, in.files, q, nil)
+		} else {
+			if in.hasLines() {
+				p.toRead.Add(in.total) // once for the line, and once for its record
+			}
+			h, err = find.line(task, in, in.files, q.Line)
+		}
+		if h != nil {
+			return func() error { return p.found(h.spot(in)) }, nil
+		}
+		if !errors.Is(err, errNoMatch) {
+			break
+		}
+	}
+	return nil, err
+}
+
+func (p *Printer) found(at spot) error {
+	p.overview(at.in, []*file{at.file}, at)
+	p.scene(p.look(at))
+	return p.out.Flush()
+}
+
+// Searched is how far Find has come through an input, in percent. Any goroutine may ask.
+func (p *Printer) Searched() int {
+	return int(min(100*float64(p.looker.meter.read.Load())/float64(p.toRead.Load()+1), 100))
 }
 
 // summary gives a split's nominal range, and the bytes that it holds if they are stored as they are.

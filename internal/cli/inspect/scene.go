@@ -32,6 +32,10 @@ type scene struct {
 	glimpse *row
 	// hosts are those of the pieces that meet here, by piece.
 	hosts map[int][]string
+	// kept is how many bytes a row keeps on each side of its mark.
+	kept int64
+	// shift is how many columns the records are scrolled to the right.
+	shift int
 	// err ended the reading; what was read until then stands.
 	err error
 }
@@ -44,6 +48,8 @@ type row struct {
 	// into is how far past the record's start the spot lies, if it has a place in text.
 	into   int64
 	marked bool
+	// verbatim: the marked text is the file's decoded bytes, so into counts in those.
+	verbatim bool
 	// text is the record's bytes from skipped on; more follows if clipped.
 	text    []byte
 	skipped int64
@@ -53,38 +59,50 @@ type row struct {
 // rowBytes, on each side of a mark, fill the widest of windows.
 const rowBytes = 1 << 10
 
-// newRow copies from a record. mark is the spot in the terms of its offsets.
-func (s *scene) newRow(rec *reader.Record, mark int64) (row, error) {
-	o := s.in.Reader
-	r := row{start: rec.Offset, end: rec.End, anchor: rec.Anchor, piece: s.file.pieceAt(rec.Anchor), into: mark - rec.Offset}
-	if s.in.byCount() {
-		r.piece = s.file.countedPieceAt(rec.Offset)
-	}
-	r.header = o.IsText() && (o.Header == "repeat" || o.Header == "drop") && rec.Offset == 0 && rec.Anchor == 0
-	r.multiLine = bytes.ContainsAny(rec.Value, "\r\n") && o.Traits().HoldsLineEnds
+// unmarked is a mark that lies in no record.
+const unmarked = -1
 
-	var err error
+// bareRow is a record's row, less its text.
+func (s *scene) bareRow(rec *reader.Record) row {
+	r := row{start: rec.Offset, end: rec.End, anchor: rec.Anchor}
+	r.piece = s.in.pieceOf(s.file, r)
+	r.header = rec.Offset == 0 && rec.Anchor == 0 && s.in.headerRecords() > 0
+	r.multiLine = bytes.ContainsAny(rec.Value, "\r\n") && s.in.Reader.Traits().HoldsLineEnds
+	return r
+}
+
+// newRow copies from a record. mark is the spot in the terms of its offsets.
+func (s *scene) newRow(rec *reader.Record, mark int64) (r row, err error) {
 	text := rec.Framed
 	switch {
 	case rec.Stream != nil:
-		text, err = io.ReadAll(io.LimitReader(rec.Stream, rowBytes+1))
+		text, err = io.ReadAll(io.LimitReader(rec.Stream, s.kept+1))
 	case rec.Key != nil && text == nil:
-		text = slices.Concat(head(rec.Key), []byte{'\t'}, head(rec.Value))
+		text = slices.Concat(head(rec.Key, s.kept), []byte{'\t'}, head(rec.Value, s.kept))
 	case text == nil:
 		text = rec.Value
 	case rec.Start > rec.Offset:
 		text = append([]byte("\ufeff"), text...)
 	}
-	end := int64(rowBytes)
-	if r.marked = rec.Framed != nil && r.start <= mark && mark < r.end; r.marked {
-		r.skipped, end = max(r.into-rowBytes, 0), r.into+rowBytes
+	r = s.bareRow(rec)
+	if rec.Framed != nil && r.start <= mark && mark < r.end {
+		r.mark(text, mark-r.start, s.kept)
+		r.verbatim = true
+	} else {
+		r.into, r.text, r.clipped = mark-r.start, bytes.Clone(text[:min(s.kept, int64(len(text)))]), s.kept < int64(len(text))
 	}
-	r.clipped = end < int64(len(text))
-	r.text = bytes.Clone(text[r.skipped:min(end, int64(len(text)))])
 	return r, err
 }
 
-func head(field []byte) []byte { return field[:min(len(field), rowBytes+1)] }
+// mark points the row at a byte of its text, and keeps so many bytes on each side.
+func (r *row) mark(text []byte, at, kept int64) {
+	end := min(at+kept, int64(len(text)))
+	r.marked, r.into, r.skipped = true, at, max(at-kept, 0)
+	r.text, r.clipped = bytes.Clone(text[r.skipped:end]), end < int64(len(text))
+}
+
+// head is a field's first bytes: one more than a row keeps, to show that more follow.
+func head(field []byte, kept int64) []byte { return field[:min(int64(len(field)), kept+1)] }
 
 // inBlocks reports whether the rows were found by entering compressed data in its
 // middle, so that their decoded offsets have no common base.

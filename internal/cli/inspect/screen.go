@@ -130,10 +130,12 @@ func (b *browser) footer() string {
 		return bold(b.prompt.question) + keepEnd(printable.String(b.prompt.typed), b.width-columns(b.prompt.question)-1) + theByte(" ")
 	case b.message != "":
 		return caution(b.message)
+	case b.hunt != nil && b.waited > 1:
+		return b.progress("Searching", b.finder.meter) + faint("   Esc stops it")
 	case b.wanted != nil && b.waited > 1:
 		return b.progress("Planning", b.planMeter)
 	}
-	hints := [][2]string{{"←→", "cut"}, {"↑↓", "file"}, {"+-", "size"}, {"s", "split"}, {"o", "offset"}, {"?", "help"}, {"q", "quit"}}
+	hints := [][2]string{{"←→", "cut"}, {"↑↓", "file"}, {"/", "search"}, {":", "line"}, {"+-", "size"}, {"s", "split"}, {"o", "offset"}, {"<>", "scroll"}, {"?", "help"}, {"q", "quit"}}
 	for {
 		var shown []string
 		for _, hint := range hints {
