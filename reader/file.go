@@ -61,6 +61,7 @@ type File struct {
 	sniffErr error
 	textTraits
 
+	typed           typedCache
 	index           index
 	warned, doubted sync.Once
 	// altered is set once a scan has met a record that is not shown as it is stored.
@@ -103,12 +104,16 @@ type Glance struct {
 	Access Access
 	// Transcoded text is not UTF-8, and so cannot be split.
 	Transcoded bool
-	// Dialect is the zero value unless the format is text.
+	// Dialect is the zero value unless the rows are text, or show as CSV or TSV.
 	Dialect Dialect
 }
 
 // Glance fails if the file is plainly not of its format.
 func (f *File) Glance() (Glance, error) {
+	if f.format.Typed {
+		err := f.sniff()
+		return Glance{Access: Decoded, Dialect: f.dialect}, err
+	}
 	probe := NewFile(f.src, f.opts)
 	// Planning does not run the user's command, which may be slow, or exist only where tasks run.
 	if probe.format.text && f.opts.Decode == "" {
@@ -163,6 +168,9 @@ func (f *File) sniff() error {
 }
 
 func (f *File) readTraits() error {
+	if f.format.Typed {
+		return f.readTypedTraits()
+	}
 	if !f.format.text {
 		if f.format.framing != nil {
 			f.framing = f.format.framing(f.opts, onlyLF)

@@ -17,6 +17,8 @@ func init() {
 		&wholeFormat,
 		&sequenceFormat,
 		&rcFormat,
+		&parquetFormat,
+		&avroFormat,
 	}
 }
 
@@ -41,6 +43,8 @@ type format struct {
 	scan func(f *File, r Range) (records, error)
 	// framing finds records in decoded bytes. Text without one is framed as lines.
 	framing func(o Options, ends lineEnds) framing
+	// openTyped reads the header or footer of a format that is Typed, and uses scanTyped.
+	openTyped func(src Source) (*typedFile, error)
 	// obstacle says why a file's content keeps it from being cut, or is empty. The
 	// plan asks it of every file, so it should read little.
 	obstacle func(f *File) (string, error)
@@ -61,6 +65,8 @@ type format struct {
 type Traits struct {
 	// Container means that it compresses inside itself, so no codec goes around it.
 	Container bool
+	// Typed means that a file names and types its columns, and its rows show as the option as says.
+	Typed bool
 	// OneRecord means that a file is a single record, which is streamed.
 	OneRecord bool
 	// Keyed means that its records have keys of their own.

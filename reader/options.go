@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"mrfs/internal/codec"
+	"mrfs/internal/format/rows"
 )
 
 // DefaultMaxRecord is the longest record that is read unless Options say otherwise.
@@ -52,6 +53,9 @@ type Options struct {
 	Filter  string
 	Binary  bool
 	Generic string
+
+	As      string // jsonl, csv or tsv
+	Columns string // names, with commas between
 
 	// Key is "offset" or "path".
 	Key string
@@ -122,7 +126,7 @@ func (o Options) IsText() bool { return o.format().text }
 
 // MultiLine reports whether a record may hold a line end.
 func (o Options) MultiLine() bool {
-	return o.format().HoldsLineEnds || o.IsText() && (o.RecordStart != "" || o.RecordLines > 1)
+	return o.format().HoldsLineEnds || o.format().Typed && o.style() == rows.CSV || o.IsText() && (o.RecordStart != "" || o.RecordLines > 1)
 }
 
 // RecordsPerSplit is positive if splits are planned by [File.Runs], not by size.

@@ -9,8 +9,8 @@ var rcFormat = format{
 	Traits: Traits{Container: true, Noun: "row", Group: "row group", Entry: "sync mark"},
 }
 
-// rows gives an RCFile's rows, each with its cells joined by TAB.
-type rows struct {
+// rcRows gives an RCFile's rows, each with its cells joined by TAB.
+type rcRows struct {
 	file    *File
 	reader  *rcfile.Reader
 	escapes bool
@@ -23,10 +23,10 @@ func scanRCFile(f *File, r Range) (records, error) {
 	if err != nil {
 		return nil, f.containerError(err)
 	}
-	return &rows{file: f, reader: reader, escapes: f.opts.escapesFields()}, nil
+	return &rcRows{file: f, reader: reader, escapes: f.opts.escapesFields()}, nil
 }
 
-func (s *rows) next(rec *Record) error {
+func (s *rcRows) next(rec *Record) error {
 	row, err := s.reader.Next()
 	if err != nil {
 		return s.file.containerError(err)
@@ -37,7 +37,7 @@ func (s *rows) next(rec *Record) error {
 	return nil
 }
 
-func (s *rows) join(dst []byte, escape bool) []byte {
+func (s *rcRows) join(dst []byte, escape bool) []byte {
 	for i, cell := range s.cells {
 		if i > 0 {
 			dst = append(dst, '\t')
@@ -51,6 +51,6 @@ func (s *rows) join(dst []byte, escape bool) []byte {
 	return dst
 }
 
-func (s *rows) appendText(dst []byte, _ *Record) []byte { return s.join(dst, s.escapes) }
+func (s *rcRows) appendText(dst []byte, _ *Record) []byte { return s.join(dst, s.escapes) }
 
-func (*rows) close() {}
+func (*rcRows) close() {}

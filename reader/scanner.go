@@ -64,11 +64,15 @@ func (f *File) scan(r Range) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
+	return f.newScanner(records, r), nil
+}
+
+func (f *File) newScanner(records records, r Range) *Scanner {
 	s := &Scanner{file: f, records: records, limit: r.Limit, end: f.opts.RecordEnd(), keyEnd: f.opts.keyEnd()}
 	if f.opts.Key == "path" {
 		s.keyPath = escapeField.Replace(f.src.Name) + s.keyEnd
 	}
-	return s, nil
+	return s
 }
 
 // Next returns io.EOF after the last record.

@@ -134,6 +134,7 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 		if err := p.findObstacles(st); err != nil {
 			return nil, err
 		}
+		p.doubtColumns(st, warn)
 		sampleRecent(st, p.Files)
 		if err := p.Cut(st); err != nil {
 			return nil, err

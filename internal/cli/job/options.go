@@ -69,6 +69,7 @@ func (o option) fit() *fit {
 
 var (
 	anyText   = &fit{"text formats", reader.Options.IsText}
+	headed    = &fit{"text formats, parquet and avro", func(o reader.Options) bool { return o.IsText() || o.Traits().Typed }}
 	delimited = &fit{takers("delimiter").formats + " (CSV fields have a separator)", takers("delimiter").test}
 	counted   = &fit{"nline, csv and records of several lines", func(o reader.Options) bool { return o.RecordsPerSplit() > 0 }}
 	codecs    = strings.Join(codec.Names(), ", ")
@@ -123,7 +124,7 @@ var options = []option{
 	{Inputs, "record-lines", "", "a record is `N` lines",
 		count(1, func(t target) *int64 { return &t.in.Reader.RecordLines }), nil},
 	{Inputs, "header", "", "`MODE` for each file's first record: none (default), repeat, drop",
-		text(func(t target) *string { return &t.in.Reader.Header }), anyText},
+		text(func(t target) *string { return &t.in.Reader.Header }), headed},
 	{Inputs, "separator", "", "`BYTES` between key and value (kv), or between fields (csv)",
 		escaped(func(t target) *string { return &t.in.Reader.Separator }), nil},
 	{Inputs, "quote", "", "the `BYTE` that quotes a field (default \"), or none (csv)",
@@ -144,6 +145,10 @@ var options = []option{
 		flag(func(t target) *bool { return &t.in.Reader.Binary }), nil},
 	{Inputs, "generic", "", "a GenericWritable's `TYPES`, as in int,text (sequence)",
 		text(func(t target) *string { return &t.in.Reader.Generic }), nil},
+	{Inputs, "as", "", "show each row as `STYLE`: jsonl (default), csv or tsv (parquet, avro)",
+		text(func(t target) *string { return &t.in.Reader.As }), nil},
+	{Inputs, "columns", "", "show only these `NAMES`, of columns or NAME=VALUE directories (parquet, avro)",
+		text(func(t target) *string { return &t.in.Reader.Columns }), nil},
 	{Inputs, "key", "", "put `KEY` (offset or path) and a TAB before each record",
 		text(func(t target) *string { return &t.in.Reader.Key }), nil},
 	{Inputs, "suffix", "", "append `TEXT` to split names",

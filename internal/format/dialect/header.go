@@ -15,6 +15,8 @@ type Rules struct {
 	Width int
 	// HeaderMatch, if set, is a regular expression for the lines of a header.
 	HeaderMatch string
+	// Backslashed means that the input is as=tsv, where \t, \n, \r and \\ stand for those bytes.
+	Backslashed bool
 	// SeparatorGiven and QuotingGiven mean that the user has set those options,
 	// so no warning should advise them.
 	SeparatorGiven, QuotingGiven bool

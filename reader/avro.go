@@ -1,0 +1,29 @@
+package reader
+
+import (
+	"mrfs/internal/format/avro"
+	"mrfs/internal/format/rows"
+)
+
+var avroFormat = format{
+	name: "avro", keys: typedKeys,
+	signatures: []signature{{what: "an Avro file", magic: magic(hexOf("Obj\x01"))}},
+	validate:   validateTyped, requires: requireTyped, scan: scanTyped, openTyped: openAvro,
+	overrun: "leave its longest columns out with --columns",
+	Traits:  Traits{Container: true, Typed: true, Noun: "row", Group: "block", Entry: "sync mark"},
+}
+
+func openAvro(src Source) (*typedFile, error) {
+	file, err := avro.Open(src.Data, src.Size)
+	if err != nil {
+		return nil, err
+	}
+	return &typedFile{columns: file.Columns, open: func(v rows.View, r Range) (nextRow, error) {
+		reader, err := file.NewReader(v, r.Start, r.End)
+		return func(rec *Record) (err error) {
+			rec.Value, err = reader.Append(rec.Value[:0])
+			rec.Start, rec.End, rec.Anchor = reader.Block.Start, reader.Block.End, reader.Block.Mark
+			return err
+		}, err
+	}}, nil
+}
