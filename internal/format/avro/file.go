@@ -64,6 +64,9 @@ func Open(data io.ReaderAt, size int64) (*File, error) {
 }
 
 func (f *File) readHeader(in *input) (schema []byte, err error) {
+	if f.size == 0 {
+		return nil, errors.New("this file is empty, but even an Avro file with no rows has a header; remove it, or use --exclude")
+	}
 	if head := in.bytes(nil, min(int64(len(magic)), f.size)); in.err == nil && string(head) != magic {
 		return nil, errors.New("not an Avro file: it does not start with Obj and the byte 1")
 	}

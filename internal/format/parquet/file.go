@@ -121,6 +121,8 @@ func (f *File) readFooter(size int64) []byte {
 	tail := make([]byte, min(size, tailSize))
 	f.read(tail, size-int64(len(tail)))
 	switch end := string(tail[max(len(tail)-len(magic), 0):]); {
+	case size == 0:
+		fail(errors.New("this file is empty, but even a Parquet file with no rows has a footer; remove it, or use --exclude"))
 	case end == encryptedMagic:
 		fail(errEncrypted)
 	case end == magic && len(tail) >= len(magic)+trailerSize:
