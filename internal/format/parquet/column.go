@@ -13,14 +13,6 @@ import (
 // batchBytes ends a batch of long values early.
 const batchBytes = 16 << 10
 
-// inOrder is the indices of a batch of values that no dictionary holds.
-var inOrder = func() (indices [batchSize]int32) {
-	for i := range indices {
-		indices[i] = int32(i)
-	}
-	return indices
-}()
-
 // A column reads one leaf as entries: two levels each, and a value if the definition level
 // is the leaf's greatest. It holds one page, and the text of a dictionary or a batch.
 type column struct {
@@ -28,9 +20,10 @@ type column struct {
 	at          int
 	definitions []int32
 	repetitions []int32 // empty outside lists
-	// The batch of values that are left, as indices into source.
-	indices []int32
-	source  *texts
+	// The batch of values, as places in source, of which nextValue is the next.
+	nextValue int
+	spans     []span
+	source    []byte
 
 	*leaf
 	pager
@@ -49,6 +42,7 @@ type column struct {
 	values   cursor
 	opened   bool
 	// One of these then decodes them.
+	indexed   bool
 	indexRuns hybrid
 	numbers   numbers
 	arrays    arrays
@@ -84,7 +78,7 @@ func (c *column) corrupt(what string) {
 
 func (c *column) start(ch chunk) {
 	defer c.blame()
-	c.at, c.definitions, c.indices = 0, c.definitions[:0], nil
+	c.at, c.definitions, c.nextValue, c.spans = 0, c.definitions[:0], 0, c.spans[:0]
 	c.chunkLeft, c.pageLeft, c.hasDictionary = ch.values, 0, false
 	c.open(ch)
 }
@@ -121,20 +115,17 @@ func (c *column) step(repetition int32) int32 {
 
 // text returns the next value, with room after it as for [appendShort].
 func (c *column) text() []byte {
-	if len(c.indices) == 0 {
+	if c.nextValue == len(c.spans) {
 		c.readValues()
 	}
-	i := c.indices[0]
-	c.indices = c.indices[1:]
-	return c.source.bytes[c.source.ends[i]:c.source.ends[i+1]]
+	return c.readyText()
 }
 
-// batchOf returns n numbers of any content. A small file of many columns needs no full batches.
-func batchOf[T any](buf []T, n int) []T {
-	if cap(buf) < n {
-		return make([]T, n)
-	}
-	return buf[:n]
+// readyText is text, once there is a batch. Unlike text, it is inlined.
+func (c *column) readyText() []byte {
+	s := c.spans[c.nextValue]
+	c.nextValue++
+	return c.source[s.from:s.to]
 }
 
 func (c *column) readLevels() {
@@ -147,12 +138,12 @@ func (c *column) readLevels() {
 	}
 	n := int(min(c.pageLeft, batchSize))
 	c.pageLeft, c.chunkLeft = c.pageLeft-int64(n), c.chunkLeft-int64(n)
-	c.at, c.definitions, c.valuesDue = 0, batchOf(c.definitions, n), n
+	c.at, c.definitions, c.valuesDue = 0, sized(c.definitions, n), n
 	if c.definition > 0 {
 		c.valuesDue = readLevels(&c.definitionRuns, c.definitions, c.definition)
 	}
 	if c.repetition > 0 {
-		c.repetitions = batchOf(c.repetitions, n)
+		c.repetitions = sized(c.repetitions, n)
 		readLevels(&c.repetitionRuns, c.repetitions, c.repetition)
 	}
 }
@@ -237,24 +228,23 @@ func (c *column) readDictionary(h format.DictionaryPageHeader) {
 	c.hasDictionary = true
 	c.openValues(format.Plain, c.page)
 	c.dictionary.reset()
-	for count := int(h.NumValues); c.dictionary.count() < count; {
-		c.render(&c.dictionary, min(count-c.dictionary.count(), batchSize))
-		if int64(len(c.dictionary.bytes)/2) > c.maxPage {
+	for count := int(h.NumValues); len(c.dictionary.spans) < count; {
+		c.render(&c.dictionary, min(count-len(c.dictionary.spans), batchSize))
+		if int64(len(c.dictionary.bytes)/4+4*len(c.dictionary.spans)) > c.maxPage {
 			fail(container.ErrTooLong)
 		}
 	}
 }
 
 func (c *column) openValues(encoding format.Encoding, data cursor) {
-	c.source = &c.batch
+	c.indexed = encoding == format.RLEDictionary || encoding == format.PlainDictionary
 	switch {
-	case encoding == format.RLEDictionary, encoding == format.PlainDictionary:
+	case c.indexed:
 		if !c.hasDictionary {
 			corrupt("a page refers to a dictionary, but none came before it")
 		}
 		width := data.take(1)[0]
 		c.indexRuns.reset(data, uint(width))
-		c.source = &c.dictionary
 	case c.holdsArrays():
 		c.arrays = c.leaf.arrays(encoding, data)
 	default:
@@ -268,44 +258,47 @@ func (c *column) readValues() {
 		c.openValues(c.encoding, c.values)
 		c.opened = true
 	}
-	if c.source == &c.dictionary {
-		c.readIndices()
+	if c.indexed {
+		c.source, c.spans = c.dictionary.bytes, c.readIndices()
 	} else {
 		c.batch.reset()
 		c.render(&c.batch, c.valuesDue)
-		c.indices = inOrder[:c.batch.count()]
+		c.source, c.spans = c.batch.bytes, c.batch.spans
 	}
-	c.valuesDue -= len(c.indices)
+	c.nextValue, c.valuesDue = 0, c.valuesDue-len(c.spans)
 }
 
-func (c *column) readIndices() {
-	c.indexBuffer = batchOf(c.indexBuffer, len(c.definitions))
-	c.indices = c.indexBuffer[:c.valuesDue]
-	c.indexRuns.read(c.indices)
-	count := uint32(c.dictionary.count())
-	for _, i := range c.indices {
-		if uint32(i) >= count {
-			corrupt("a page refers to entry %d of a dictionary of %d", uint32(i), count)
+func (c *column) readIndices() []span {
+	c.indexBuffer, c.batch.spans = sized(c.indexBuffer, c.valuesDue), sized(c.batch.spans, c.valuesDue)
+	c.indexRuns.read(c.indexBuffer)
+	entries, spans := c.dictionary.spans, c.batch.spans
+	for at, i := range c.indexBuffer {
+		if uint(uint32(i)) >= uint(len(entries)) {
+			corrupt("a page refers to entry %d of a dictionary of %d", uint32(i), len(entries))
 		}
+		spans[at] = entries[uint32(i)]
 	}
+	return spans
 }
 
 // render adds the text of the page's next n values to t, or of fewer if they are long.
 func (c *column) render(t *texts, n int) {
-	text, ends := t.bytes, t.ends
+	text, spans := t.bytes, t.spans
 	if c.showArray != nil {
 		for limit := len(text) + batchBytes; n > 0 && len(text) < limit; n-- {
+			from := len(text)
 			text = c.showArray(text, c.arrays())
-			ends = append(ends, len(text))
+			spans = append(spans, span{from, len(text)})
 		}
 	} else {
-		c.numberBuffer = batchOf(c.numberBuffer, n)
+		c.numberBuffer = sized(c.numberBuffer, n)
 		c.numbers(c.numberBuffer)
 		for _, v := range c.numberBuffer {
+			from := len(text)
 			text = c.showNumber(text, v)
-			ends = append(ends, len(text))
+			spans = append(spans, span{from, len(text)})
 		}
 	}
-	t.bytes, t.ends = text, ends
+	t.bytes, t.spans = text, spans
 	t.seal()
 }

@@ -62,8 +62,8 @@ func decompress(c format.CompressionCodec, buf, stored []byte, size int) []byte 
 	return buf
 }
 
-// sized returns n bytes of any content, in buf's memory if that is enough.
-func sized(buf []byte, n int) []byte { return slices.Grow(buf[:0], n)[:n] }
+// sized returns n elements of any content, in buf's memory if that is enough.
+func sized[T any](buf []T, n int) []T { return slices.Grow(buf[:0], n)[:n] }
 
 func decompressSnappy(buf, stored []byte, size int) ([]byte, error) {
 	n, err := s2.DecodedLen(stored)

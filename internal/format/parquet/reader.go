@@ -140,9 +140,16 @@ func (r *Reader) appendRow(dst []byte) []byte {
 			dst = r.appendNested(dst, cell)
 			continue
 		}
+		// This is peek and text, written out: they are too long for the compiler to inline.
 		c, text := cell.column, cell.column.null
-		if c.peek() == c.definition {
-			text = c.text()
+		if c.at == len(c.definitions) {
+			c.readLevels()
+		}
+		if c.definitions[c.at] == cell.present {
+			if c.nextValue == len(c.spans) {
+				c.readValues()
+			}
+			text = c.readyText()
 		}
 		c.at++
 		dst = appendShort(dst, text)

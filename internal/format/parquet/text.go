@@ -108,30 +108,32 @@ func wideTimestamp(v []byte, unit time.Duration) (seconds, nanos int64) {
 // texts are values as a row shows them, end to end.
 type texts struct {
 	bytes []byte
-	// Value i is bytes[ends[i]:ends[i+1]].
-	ends []int
+	spans []span
 }
 
-// shortText is the length up to which a value is copied in one move of fixed size, which
-// is much faster than a call. Room for that is kept after the last.
-const shortText = 32
+// A span is the place of one value's text.
+type span struct{ from, to int }
 
-func (t *texts) reset() { t.bytes, t.ends = t.bytes[:0], append(t.ends[:0], 0) }
+// A short text is copied in whole moves of moveSize, which is much faster than a call to
+// copy. The last move overshoots, so room for that is kept after every text.
+const moveSize, shortText = 16, 64
 
-func (t *texts) count() int { return len(t.ends) - 1 }
+func (t *texts) reset() { t.bytes, t.spans = t.bytes[:0], t.spans[:0] }
 
 // seal follows the last value.
-func (t *texts) seal() { t.bytes = slices.Grow(t.bytes, shortText) }
+func (t *texts) seal() { t.bytes = slices.Grow(t.bytes, moveSize) }
 
-// appendShort is append, for a src that has room for shortText bytes.
+// appendShort is append, for a src that has room after it.
 func appendShort(dst, src []byte) []byte {
 	n := len(dst)
 	if len(src) > shortText || cap(dst)-n < shortText {
 		return append(dst, src...)
 	}
-	*(*[shortText]byte)(dst[n : n+shortText]) = [shortText]byte(src[:shortText])
+	for i := 0; i < len(src); i += moveSize {
+		*(*[moveSize]byte)(dst[n+i : n+i+moveSize]) = [moveSize]byte(src[i : i+moveSize])
+	}
 	return dst[:n+len(src)]
 }
 
 // padded copies text to where [appendShort] can take it from.
-func padded(text string) []byte { return append(make([]byte, 0, len(text)+shortText), text...) }
+func padded(text string) []byte { return append(make([]byte, 0, len(text)+moveSize), text...) }
