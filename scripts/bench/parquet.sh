@@ -1,0 +1,32 @@
+# shellcheck shell=bash disable=SC2016 # the commands are expanded when they are run
+# Parquet against DuckDB, which gets as many threads as mrfs gets tasks.
+
+# duck SQL runs it. Python's start counts against DuckDB, so the race below takes it off again.
+duck() { "$MRFS_PYTHON" -c 'import duckdb, sys; duckdb.sql(f"SET threads = {sys.argv[1]}; SET enable_progress_bar = false; {sys.argv[2]}")' "$CORES" "$1"; }
+export -f duck
+
+# Orders, as DuckDB writes them, which take about MIB as JSON lines.
+make_orders() {
+  duck "COPY (SELECT i AS id, (hash(i, 1) % 1000000)::INT AS customer,
+    TIMESTAMP '2024-05-01' + to_seconds(i // 7) AS placed, DATE '2024-05-01' + (hash(i, 2) % 400)::INT AS due,
+    ['open', 'paid', 'shipped', 'returned'][1 + (hash(i, 3) % 4)::INT] AS status, 'host' || hash(i, 4) % 1000 AS host,
+    ((hash(i, 5) % 10000000) / 100)::DECIMAL(9, 2) AS price, hash(i, 6) / 1e15 AS score, hash(i, 7) % 2 = 0 AS gift,
+    CASE WHEN i % 10 > 0 THEN '/api/v2/items/' || hash(i, 8) END AS path
+    FROM range($((MIB * 4800))) t(i)) TO '$1' (FORMAT parquet)"
+}
+
+group_parquet() {
+  local start i rounds=()
+  need_python
+  data orders.parquet
+  enter run 'mrfs run -q ../orders.parquet -j $CORES -o out'
+  enter DuckDB "duck \"COPY (FROM '../orders.parquet') TO 'out' (FORMAT json, PER_THREAD_OUTPUT)\""
+  # The two spell timestamps and decimals differently, so the rest is compared.
+  race orders.parquet "cat out/* | awk -F '[:,]' '{ ids += \$2; customers += \$4 } END { printf \"%d %.0f %.0f\", NR, ids, customers }'"
+  start=${EPOCHREALTIME/./}
+  duck 'SELECT 1'
+  start=$((${EPOCHREALTIME/./} - start))
+  for i in ${times[DuckDB]:?}; do rounds+=($((i > start ? i - start : 1))); done
+  times[DuckDB]=${rounds[*]}
+  ratio 'Parquet to JSON lines' run DuckDB 0.8
+}
