@@ -18,12 +18,18 @@ func openAvro(src Source) (*typedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &typedFile{columns: file.Columns, open: func(v rows.View, r Range) (nextRow, error) {
+	return &typedFile{columns: file.Columns, open: func(v rows.View, r Range) (rowReader, error) {
 		reader, err := file.NewReader(v, r.Start, r.End)
-		return func(rec *Record) (err error) {
-			rec.Value, err = reader.Append(rec.Value[:0])
-			rec.Start, rec.End, rec.Anchor = reader.Block.Start, reader.Block.End, reader.Block.Mark
-			return err
-		}, err
+		return avroRows{reader}, err
 	}}, nil
 }
+
+type avroRows struct{ *avro.Reader }
+
+func (r avroRows) read(rec *Record) (err error) {
+	rec.Value, err = r.Append(rec.Value[:0])
+	rec.Start, rec.End, rec.Anchor = r.Block.Start, r.Block.End, r.Block.Mark
+	return err
+}
+
+func (avroRows) Close() {}

@@ -24,6 +24,8 @@ type Source struct {
 	// Cut, if set, reports whether the file goes on past Size. An unfinished
 	// last record is then dropped.
 	Cut func() bool
+	// Expect, if set, hears of ranges that a Selective format will read in order, until done.
+	Expect func(offset, length int64) (done func())
 	// Warn, if set, receives warnings.
 	Warn func(message string)
 	// Guessed, if set, hears of what [Detect] and [File.Glance] guess, and from what.

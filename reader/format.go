@@ -67,6 +67,8 @@ type Traits struct {
 	Container bool
 	// Typed means that a file names and types its columns, and its rows show as the option as says.
 	Typed bool
+	// Selective means that a scan reads some other bytes than its range, and tells Source.Expect which.
+	Selective bool
 	// OneRecord means that a file is a single record, which is streamed.
 	OneRecord bool
 	// Keyed means that its records have keys of their own.

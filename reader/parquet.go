@@ -15,7 +15,7 @@ var parquetFormat = format{
 	validate: validateTyped, requires: requireTyped, scan: scanTyped, openTyped: openParquet,
 	overrun: "leave its longest columns out with --columns",
 	Traits: Traits{
-		Container: true, Typed: true,
+		Container: true, Typed: true, Selective: true,
 		Noun: "row", Group: "row group", Rule: "A row group belongs to the split that holds its middle",
 	},
 }
@@ -25,14 +25,21 @@ func openParquet(src Source) (*typedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &typedFile{columns: file.Columns, open: func(v rows.View, r Range) (nextRow, error) {
+	return &typedFile{columns: file.Columns, open: func(v rows.View, r Range) (rowReader, error) {
 		reader, err := file.NewReader(v, r.Start, r.End)
-		return func(rec *Record) (err error) {
-			rec.Value, err = reader.Append(rec.Value[:0])
-			if err == nil {
-				rec.Start, rec.End, rec.Anchor = reader.Group.Start, reader.Group.End, reader.Group.Middle
-			}
-			return err
-		}, err
+		if err == nil {
+			reader.Expect = src.Expect
+		}
+		return parquetRows{reader}, err
 	}}, nil
+}
+
+type parquetRows struct{ *parquet.Reader }
+
+func (r parquetRows) read(rec *Record) (err error) {
+	rec.Value, err = r.Append(rec.Value[:0])
+	if err == nil {
+		rec.Start, rec.End, rec.Anchor = r.Group.Start, r.Group.End, r.Group.Middle
+	}
+	return err
 }

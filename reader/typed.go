@@ -19,11 +19,14 @@ var typedKeys = []string{"as", "columns"}
 type typedFile struct {
 	columns []rows.Field
 	// open gives the rows of a range.
-	open func(v rows.View, r Range) (nextRow, error)
+	open func(v rows.View, r Range) (rowReader, error)
 }
 
-// A nextRow puts a row's text in the memory of rec.Value, and says where it is stored.
-type nextRow func(rec *Record) error
+type rowReader interface {
+	// read puts a row's text in the memory of rec.Value, and says where it is stored.
+	read(rec *Record) error
+	Close()
+}
 
 // A typedCache keeps a typedFile only while it is in use. A job keeps each of its Files to
 // its end, and the footers of thousands would add up to gigabytes.
@@ -137,7 +140,7 @@ type typedRows struct {
 	file *File
 	// typed keeps the cache filled for the file's other ranges.
 	typed *typedFile
-	read  nextRow
+	rowReader
 }
 
 func scanTyped(f *File, r Range) (records, error) {
@@ -145,11 +148,11 @@ func scanTyped(f *File, r Range) (records, error) {
 	if err != nil {
 		return nil, err
 	}
-	read, err := t.open(f.view(), r)
+	reader, err := t.open(f.view(), r)
 	if err != nil {
 		return nil, f.containerError(err)
 	}
-	return &typedRows{f, t, read}, nil
+	return &typedRows{f, t, reader}, nil
 }
 
 func (s *typedRows) next(rec *Record) error {
@@ -162,4 +165,4 @@ func (s *typedRows) next(rec *Record) error {
 
 func (*typedRows) appendText(dst []byte, rec *Record) []byte { return append(dst, rec.Value...) }
 
-func (*typedRows) close() {}
+func (s *typedRows) close() { s.Close() }

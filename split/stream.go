@@ -45,7 +45,10 @@ func (s *Stream) scanner() (*reader.Scanner, error) {
 	if err := file.open(); err != nil {
 		return nil, err
 	}
-	s.unexpect = file.expect(part.Start, part.End-part.Start)
+	s.unexpect = func() {}
+	if !s.split.Reader.Traits().Selective {
+		s.unexpect = file.expect(part.Start, part.End-part.Start)
+	}
 	scan, err := file.Scan(part.Range)
 	if err != nil {
 		s.unexpect()

@@ -12,10 +12,14 @@ import (
 type Reader struct {
 	// Group is the one that the last row came from.
 	Group *Group
+	// Expect, if set, is told of each stored range that will be read in order, until done
+	// is called. Close must then follow the last row.
+	Expect func(offset, length int64) (done func())
 
-	groups []Group // those not yet begun
-	left   int64   // rows of Group
-	err    error
+	expected []func()
+	groups   []Group // those not yet begun
+	left     int64   // rows of Group
+	err      error
 
 	style   rows.Style
 	cells   []cell
@@ -115,7 +119,42 @@ func (r *Reader) nextGroup() bool {
 			c.start(r.Group.chunks[i])
 		}
 	}
+	if r.Expect != nil {
+		r.expectGroup()
+	}
 	return true
+}
+
+// expectGroup announces the chunks that are shown. Small neighbours go as one, since a
+// request to a remote store costs more than their bytes.
+func (r *Reader) expectGroup() {
+	const small = 2 << 20
+	r.Close()
+	var from, to int64
+	announce := func() {
+		if to > from {
+			r.expected = append(r.expected, r.Expect(from, to-from))
+		}
+	}
+	for i, c := range r.Group.chunks {
+		if r.columns[i] == nil {
+			continue
+		}
+		if c.start != to || c.end-from > small {
+			announce()
+			from = c.start
+		}
+		to = c.end
+	}
+	announce()
+}
+
+// Close ends what Expect was told.
+func (r *Reader) Close() {
+	for _, done := range r.expected {
+		done()
+	}
+	r.expected = nil
 }
 
 func (r *Reader) endGroup() {
