@@ -22,10 +22,12 @@ type Output struct {
 	Name string
 	// Dir is a resolved store location.
 	Dir string
-	// Format is "text" or "sequence".
+	// Format is "text", "sequence" or "parquet".
 	Format string
 	// Types are a SequenceFile's key and value types, as in "text,int".
 	Types string
+	// Schema is a Parquet file's columns, as in "id:long,price:decimal(9,2)".
+	Schema string
 	// KeyEnd, if set, ends a SequenceFile record's key in place of TAB.
 	KeyEnd string
 	// Compress names a codec.

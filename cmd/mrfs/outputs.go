@@ -12,8 +12,12 @@ import (
 
 // outputsConfig is a job's outputs, with what they need to know of its inputs.
 func outputsConfig(j *job.Job, plan *split.Plan, opener *split.Opener) (outputs.Config, error) {
+	outs, err := withInputSchema(j.Outputs, plan, opener)
+	if err != nil {
+		return outputs.Config{}, err
+	}
 	cfg := outputs.Config{
-		Store: stores, Outputs: j.Outputs, Atomic: j.Atomic,
+		Store: stores, Outputs: outs, Atomic: j.Atomic,
 		Tmp: j.Tmp, CacheSize: j.CacheSize, NUL: j.NUL, Inputs: plan.Paths(),
 	}
 	for _, in := range plan.Inputs {

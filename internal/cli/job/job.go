@@ -171,24 +171,29 @@ func (j *Job) targets(opt option, name string) ([]target, error) {
 	return targets, nil
 }
 
-// fitOutputs keeps a general out-types to the outputs whose format takes it.
+// fitOutputs keeps a general out-types or out-schema to the outputs whose format takes it.
 func (j *Job) fitOutputs(settings []Setting) error {
 	for _, s := range settings {
 		if len(j.Outputs) == 0 && options[optionIndex(s.Key)].group == Outputs {
 			return fmt.Errorf("%s is for outputs, and there is none; add -o DIR", s.Key)
 		}
 	}
-	takesTypes := func(out outputs.Output) bool { return encode.Takes(out.Format, "out-types") }
-	if !slices.ContainsFunc(j.Outputs, takesTypes) {
-		return nil
+	j.keepToTakers(settings, "out-types", func(out *outputs.Output) { out.Types = "" })
+	j.keepToTakers(settings, "out-schema", func(out *outputs.Output) { out.Schema = "" })
+	return nil
+}
+
+func (j *Job) keepToTakers(settings []Setting, key string, unset func(*outputs.Output)) {
+	takes := func(out outputs.Output) bool { return encode.Takes(out.Format, key) }
+	if !slices.ContainsFunc(j.Outputs, takes) {
+		return
 	}
 	for i, out := range j.Outputs {
-		own := func(s Setting) bool { return s.Name == out.Name && s.Key == "out-types" }
-		if !takesTypes(out) && !slices.ContainsFunc(settings, own) {
-			j.Outputs[i].Types = ""
+		own := func(s Setting) bool { return s.Name == out.Name && s.Key == key }
+		if !takes(out) && !slices.ContainsFunc(settings, own) {
+			unset(&j.Outputs[i])
 		}
 	}
-	return nil
 }
 
 func (j *Job) finish(st store.Store) (err error) {

@@ -158,10 +158,12 @@ var options = []option{
 	{Inputs, "map", "", "run: the mapper `CMD` (default: identity)",
 		value{set: func(t target, v string) error { t.job.Mappers[t.in.Name] = v; return nil }}, nil},
 
-	{Outputs, "out-format", "", "`FORMAT`: text (default), or sequence from key TAB value lines",
+	{Outputs, "out-format", "", "`FORMAT`: text (default), sequence from key TAB value lines, or parquet",
 		text(func(t target) *string { return &t.out.Format }), nil},
 	{Outputs, "out-types", "", "a SequenceFile's `TYPES` (default text,text)",
 		text(func(t target) *string { return &t.out.Types }), nil},
+	{Outputs, "out-schema", "", "a Parquet file's `COLUMNS`, as in id:long,price:decimal(9,2); or input",
+		text(func(t target) *string { return &t.out.Schema }), nil},
 	{Outputs, "compress", "", "`CODEC`: " + codecs,
 		text(func(t target) *string { return &t.out.Compress }), nil},
 	{Outputs, "route", "", "send each record to `PATH`, its first field filling {key}",

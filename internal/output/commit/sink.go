@@ -26,7 +26,7 @@ func (s *Stage) NewSink(o *encode.Output, file string) (_ Sink, err error) {
 	if o.Routed() {
 		return s.newPackSink(o)
 	}
-	sink := &fileSink{piece: Piece{Output: o.Name, Path: file + o.Ext, At: s.newLoc()}}
+	sink := &fileSink{piece: Piece{Output: o.Name, Path: o.FileName(file), At: s.newLoc()}}
 	if sink.out, err = s.newStream(sink.piece.At, s.dir.at(sink.piece.Path)); err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (s *Stage) NewSink(o *encode.Output, file string) (_ Sink, err error) {
 // Deliver stages what a local file becomes, which a mount's writer has named rel.
 func (s *Stage) Deliver(ctx context.Context, o *encode.Output, rel string, file *os.File, size int64) ([]*Piece, error) {
 	if !o.Routed() {
-		p, err := s.Put(o, rel+o.Ext, func(w io.Writer) error { return Pour(ctx, o.Unrouted(w), file, size) })
+		p, err := s.Put(o, o.FileName(rel), func(w io.Writer) error { return Pour(ctx, o.Unrouted(w), file, size) })
 		return []*Piece{p}, err
 	}
 	sink, err := s.newPackSink(o)

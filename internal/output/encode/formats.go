@@ -38,6 +38,7 @@ type starter func(w io.Writer) (io.WriteCloser, error)
 var formats = []*format{
 	{name: "text", what: "text", takes: []string{"out-header"}},
 	{name: "sequence", what: "a SequenceFile", takes: []string{"out-types"}, ownCodec: true, check: checkSequence, prepare: prepareSequence},
+	{name: "parquet", what: "a Parquet file", ext: ".parquet", takes: []string{"out-schema"}, ownCodec: true, check: checkParquet, prepare: prepareParquet},
 }
 
 // formatKeys are the options that only some formats take.
@@ -48,6 +49,7 @@ var formatKeys = []struct {
 	lacks string
 }{
 	{key: "out-types", value: func(o Options) string { return o.Types }},
+	{key: "out-schema", value: func(o Options) string { return o.Schema }},
 	{key: "out-header", value: func(o Options) string { return o.Header }, lacks: "header line"},
 }
 

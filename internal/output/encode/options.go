@@ -15,7 +15,7 @@ import (
 // Options are an outputs.Output, which explains them. Each is converted to the
 // other, so the compiler keeps their fields the same.
 type Options struct {
-	Name, Dir, Format, Types, KeyEnd, Compress, Route, RouteBy, Header, IfExists string
+	Name, Dir, Format, Types, Schema, KeyEnd, Compress, Route, RouteBy, Header, IfExists string
 }
 
 // A Layout is what a job's records look like, whichever output they go to. It is

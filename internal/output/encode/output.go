@@ -13,21 +13,21 @@ import (
 // An Output is ready to encode and route. Its methods are safe for concurrent use.
 type Output struct {
 	Options
-	// Ext is added to the name of each of its files.
-	Ext     string
 	Dialect route.Dialect
 
-	start    starter      // nil if records are stored as they come
-	codec    *codec.Codec // nil unless files are compressed whole
-	template route.Template
-	keys     route.Keys
+	// ext is added to the name of each of its files. ownExt is the format's part of it.
+	ext, ownExt string
+	start       starter      // nil if records are stored as they come
+	codec       *codec.Codec // nil unless files are compressed whole
+	template    route.Template
+	keys        route.Keys
 }
 
 // New prepares options that have passed Check. reserved are the characters that
 // the output's store allows in no name.
 func New(options Options, l Layout, reserved string) (o *Output, err error) {
 	f := formatNamed(options.Format)
-	o = &Output{Options: options, Ext: f.ext, Dialect: route.Dialect{
+	o = &Output{Options: options, ext: f.ext, ownExt: f.ext, Dialect: route.Dialect{
 		End: '\n', Column: options.RouteBy, Separator: l.Separator, OwnHeader: options.Header,
 		InputHeader: trimLineEnd(l.Header), Repeated: l.HeaderRepeats,
 	}}
@@ -41,7 +41,7 @@ func New(options Options, l Layout, reserved string) (o *Output, err error) {
 		o.Dialect.OwnHeader = o.Dialect.InputHeader
 	}
 	if c := codec.ByName(o.Compress); c != nil && !f.ownCodec {
-		o.codec, o.Ext = c, o.Ext+c.Ext
+		o.codec, o.ext = c, o.ext+c.Ext
 	}
 	if o.Routed() {
 		o.template, _ = route.ParseTemplate(o.Route)
@@ -60,6 +60,16 @@ func trimLineEnd(line string) string {
 		return strings.TrimSuffix(cut, "\r")
 	}
 	return strings.TrimSuffix(line, "\x00")
+}
+
+// FileName is the name under which a file is stored. A format's extension is not added twice.
+func (o *Output) FileName(name string) string { return name + o.extAfter(name) }
+
+func (o *Output) extAfter(name string) string {
+	if strings.HasSuffix(strings.ToLower(name), o.ownExt) {
+		return o.ext[len(o.ownExt):]
+	}
+	return o.ext
 }
 
 // Routed reports whether each record goes to its key's file.
@@ -84,7 +94,8 @@ func (o *Output) Likeness() string {
 // Routing returns the writer through which one writer's records reach a pack.
 // file and task fill {file} and {task}.
 func (o *Output) Routing(pack *route.Packer, file, task string) io.WriteCloser {
-	return pack.Writer(o.Dialect, &o.keys, func(key string) string { return o.template.Path(key, file, task, o.Ext) })
+	ext := o.extAfter(strings.ReplaceAll(o.Route, "{file}", file))
+	return pack.Writer(o.Dialect, &o.keys, func(key string) string { return o.template.Path(key, file, task, ext) })
 }
 
 // Unrouted returns the writer through which one writer's records reach an
