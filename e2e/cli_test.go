@@ -71,7 +71,7 @@ func TestInputFailures(t *testing.T) {
 	s.wantError(`mrfs cat $'no\e\nfile'`, 1, `no\x1b\nfile`)
 	s.wantError(`mrfs cat _h`, 1, "hidden")
 	s.wantError(`mrfs cat d`, 1, "d/sub", "--recursive")
-	s.wantError(`mrfs cat pipe`, 1, "not a regular file")
+	s.wantError(`mrfs cat 'pip*'`, 1, "not a regular file")
 	s.wantError(`mrfs splits sparse --split-size 1`, 1, "more than 2000000 splits")
 	s.wantError(`mrfs cat long --max-record 5`, 1, "long: offset 2", "max-record")
 }
