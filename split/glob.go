@@ -20,6 +20,8 @@ import (
 type globber struct {
 	store    store.Store
 	listings sync.Map // listing → func() ([]store.Info, error)
+	// lacking holds the directories in which a name was sought and not found.
+	lacking sync.Map
 }
 
 type listing struct{ dir, prefix string }
@@ -40,6 +42,7 @@ func (g *globber) list(dir, prefix string) ([]store.Info, error) {
 func (g *globber) stat(loc string) ([]store.Info, error) {
 	info, err := g.store.Stat(loc)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) {
+		g.lacking.Store(store.Dir(loc), nil)
 		return nil, nil
 	}
 	if err != nil {

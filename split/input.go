@@ -22,6 +22,10 @@ type Input struct {
 
 	Recursive        bool
 	Include, Exclude string
+	// AllowUnfinished reads a directory that an mrfs job has begun and not committed.
+	AllowUnfinished bool `identity:"-"`
+	// Outputs are the directories that the job itself writes, which may be unfinished.
+	Outputs []string `identity:"-"`
 
 	BlockSize, MinSplit, MaxSplit, Maps int64
 	Combine                             bool

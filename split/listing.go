@@ -33,12 +33,16 @@ func listFiles(st store.Store, in Input, warn func(string, ...any)) ([]store.Inf
 			err = fmt.Errorf("%w; get access to it, or leave it out of the glob", err)
 		}
 		if err != nil {
-			return nil, err
+			// A glob may match nothing because a job has not finished, which is more to the point.
+			return nil, cmp.Or(l.checkResults(nil), err)
 		}
 		files = append(files, some...)
 	}
+	if err := l.checkResults(files); err != nil {
+		return nil, err
+	}
 	if len(files) == 0 {
-		warn("input %s has no files, so it has no splits", in.Name)
+		warn("input %s has no files, so it has no splits%s", in.Name, l.hiddenNote())
 	}
 	if len(in.Paths) > 1 || strings.ContainsAny(in.Paths[0].Glob, ",{") {
 		l.warnOfRepeats(files)

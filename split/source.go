@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mrfs/reader"
@@ -26,6 +27,9 @@ type source struct {
 	grown func() bool
 	// rewritable means that the file can change under an open handle.
 	rewritable bool
+	// lastRecord says what became of a last record with no end. latestSize is as the last check found it.
+	lastRecord atomic.Int32
+	latestSize atomic.Int64
 
 	mu     sync.Mutex
 	users  int
@@ -43,7 +47,12 @@ func newSource(st store.Store, f *File) *source {
 		}
 		defer s.close()
 		now, err := handle.Stat()
-		return err == nil && (now.Size > f.Size || now.Unfinished)
+		if err == nil && (now.Size > f.Size || now.Unfinished) {
+			s.lastRecord.Store(lastRecordDropped)
+			return true
+		}
+		s.lastRecord.Store(lastRecordKept)
+		return false
 	})
 	return s
 }
@@ -178,6 +187,7 @@ func (s *source) check(stat func() (store.Info, error)) error {
 		if err != nil {
 			return s.unreachable(err)
 		}
+		s.latestSize.Store(now.Size)
 		if err := s.compare(now); !errors.Is(err, errTouched) {
 			return err
 		}

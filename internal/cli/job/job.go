@@ -227,6 +227,9 @@ func (j *Job) finish(st store.Store) (err error) {
 
 // Plan makes the plan, and refuses a format's own key that fits no input.
 func (j *Job) Plan(st store.Store) (*split.Plan, error) {
+	for i := range j.Inputs {
+		j.Inputs[i].Outputs = j.outputDirs()
+	}
 	plan, err := split.NewPlan(st, j.Inputs)
 	if err != nil {
 		return nil, err
@@ -242,4 +245,11 @@ func (j *Job) Plan(st store.Store) (*split.Plan, error) {
 		}
 	}
 	return plan, nil
+}
+
+func (j *Job) outputDirs() (dirs []string) {
+	for _, o := range j.Outputs {
+		dirs = append(dirs, o.Dir)
+	}
+	return dirs
 }

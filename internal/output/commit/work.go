@@ -12,7 +12,7 @@ import (
 // The names in a job's work.
 const (
 	stateName   = "state"
-	journalName = "journal.json"
+	journalName = result.JournalName
 	// Each of these directories is a stage: of a mount's files, of one try to
 	// commit, and (in a directory each) of tasks' attempts.
 	filesName    = "files"
