@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync"
 
+	"mrfs/reader"
 	"mrfs/store"
 )
 
@@ -17,13 +18,13 @@ func (o *Opener) CheckSplit(s Split) error {
 	for i, p := range s.Parts {
 		files[i] = p.File
 	}
-	return o.checkFiles(s.Input, files)
+	return o.checkFiles(s.Input, *s.Reader, files)
 }
 
 // Check fails with [ErrChanged] if any file of the plan has changed.
 func (o *Opener) Check(plan *Plan) error {
 	for _, in := range plan.Inputs {
-		if err := o.checkFiles(in.Name, in.Files); err != nil {
+		if err := o.checkFiles(in.Name, in.Reader, in.Files); err != nil {
 			return err
 		}
 	}
@@ -32,16 +33,16 @@ func (o *Opener) Check(plan *Plan) error {
 
 // checkFiles reports the first file that has changed. It asks about several at
 // once where that hides a store's round trips.
-func (o *Opener) checkFiles(input string, files []*File) error {
+func (o *Opener) checkFiles(input string, options reader.Options, files []*File) error {
 	for len(files) > 0 {
 		batch := files[:min(len(files), max(1, store.TraitsOf(o.store, files[0].Path).Listings))]
 		files = files[len(batch):]
 		errs := make([]error, len(batch))
 		var others sync.WaitGroup
 		for i := 1; i < len(batch); i++ {
-			others.Go(func() { errs[i] = o.checkFile(input, batch[i]) })
+			others.Go(func() { errs[i] = o.checkFile(input, options, batch[i]) })
 		}
-		errs[0] = o.checkFile(input, batch[0])
+		errs[0] = o.checkFile(input, options, batch[0])
 		others.Wait()
 		if err := cmp.Or(errs...); err != nil {
 			return err
@@ -50,20 +51,21 @@ func (o *Opener) checkFiles(input string, files []*File) error {
 	return nil
 }
 
-func (o *Opener) checkFile(input string, f *File) error {
+func (o *Opener) checkFile(input string, options reader.Options, f *File) error {
 	o.mu.Lock()
 	used := o.sources[fileKey{input, f.Path}]
 	o.mu.Unlock()
-	src := newSource(o.store, f)
-	if used != nil {
-		src = used
-	}
+	src := cmp.Or(used, newSource(o.store, f))
 	if used == nil && f.Sample == 0 || !src.rewritable {
-		return src.checkName()
+		if err := src.checkName(); err != nil {
+			return err
+		}
+	} else {
+		if err := src.open(); err != nil {
+			return err
+		}
+		defer src.close()
 	}
-	if err := src.open(); err != nil {
-		return err
-	}
-	src.close()
+	o.warnIfTorn(options, src)
 	return nil
 }

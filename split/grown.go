@@ -16,7 +16,7 @@ const (
 )
 
 // warnIfTorn warns if a file's last record was read as it stood, and more has been written since.
-func (o *Opener) warnIfTorn(in *InputPlan, src *source) {
+func (o *Opener) warnIfTorn(options reader.Options, src *source) {
 	f := src.file
 	if src.latestSize.Load() <= f.Size || f.Size == 0 {
 		return
@@ -25,11 +25,11 @@ func (o *Opener) warnIfTorn(in *InputPlan, src *source) {
 	case lastRecordDropped:
 		return
 	case lastRecordUnseen: // Another process may have read it, on a cluster or before --resume.
-		if !in.Reader.IsText() || in.Reader.Delimiter != "" || in.Access == reader.Decoded || in.Head > 0 || src.endsLine() {
+		if !options.IsText() || options.Delimiter != "" || options.CodecOf(f.Path) != "" || src.endsLine() {
 			return
 		}
 	}
-	o.warnOnce(warning.At(f.Path, fmt.Sprint("offset ", f.Size), "its last line had no end when the job read it, and has since grown, so the result may hold half of that line",
+	o.warnOnce(warning.At(f.Path, fmt.Sprint("offset ", f.Size), "its last line had no end when the job began, and has since grown, so the result may hold half of that line",
 		"for a live log use --only-new, which waits for whole lines"))
 }
 
