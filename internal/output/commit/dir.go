@@ -49,9 +49,11 @@ type Dir struct {
 	unfinished bool
 	doomed     error
 
-	mu       sync.Mutex
-	shown    namer             // what a plain mount has put there
-	oldMarks map[string][]byte // what it has taken down, by name
+	mu    sync.Mutex
+	shown namer // what a plain mount has put there
+	// completions show an uploader's files, by path. Each acts at its first call.
+	completions map[string]func() error
+	oldMarks    map[string][]byte // what it has taken down, by name
 }
 
 // Traits are those of the directory's store.
@@ -62,16 +64,17 @@ func (d *Dir) at(rel string) string { return store.Join(d.loc, rel) }
 // realName resolves the links in a location.
 func realName(st store.Store, loc string) (string, error) {
 	if !store.TraitsOf(st, loc).OSPaths {
-		return loc, nil
+		return store.Join(loc), nil
 	}
 	return filepath.EvalSymlinks(loc)
 }
 
 // lockDir makes and locks a directory, or finds it among those already held.
 func lockDir(st store.Store, loc string, held []*Dir) (*Dir, error) {
-	d := &Dir{st: storage{st, store.TraitsOf(st, loc)}, earlier: new(Listings), oldMarks: map[string][]byte{}}
+	d := &Dir{st: storage{st, store.TraitsOf(st, loc)}, earlier: new(Listings), oldMarks: map[string][]byte{}, completions: map[string]func() error{}}
 	d.shown = newNamer(d, inDir{d})
 	depth := 0 // of missing directories
+	_, flat := store.As[store.ObjectStore](st, loc)
 	for above := loc; above != store.Dir(above); above, depth = store.Dir(above), depth+1 {
 		info, err := st.Stat(above)
 		if err == nil && !info.IsDir {
@@ -82,6 +85,9 @@ func lockDir(st store.Store, loc string, held []*Dir) (*Dir, error) {
 		}
 		if !missing(err) {
 			return nil, err
+		}
+		if flat { // no directory is made there, and those above may be off limits
+			break
 		}
 	}
 	err := d.st.mkdir(loc)
@@ -198,6 +204,9 @@ func (d *Dir) begin(jobID, tmp string) error {
 		return err
 	}
 	d.work.keepReadersOut()
+	if err := d.work.pub.begin(d.work); err != nil {
+		return err
+	}
 	return d.showing(d.beginPlain)
 }
 

@@ -93,23 +93,58 @@ func (d *Dir) visibleFile(loc string) (rel string, err error) {
 // Listings keeps what directories held when they were first listed. The zero
 // value is ready for concurrent use.
 type Listings struct {
-	mu    sync.Mutex
-	byDir map[string][]store.Info
+	byDir sync.Map // location → *func() ([]store.Info, error)
 }
 
 func (l *Listings) list(st store.Store, dir string) (entries []store.Info, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if entries, known := l.byDir[dir]; known {
-		return entries, nil
-	}
-	if l.byDir == nil {
-		l.byDir = map[string][]store.Info{}
-	}
-	if entries, err = st.List(dir); err == nil {
-		l.byDir[dir] = entries
+	list := sync.OnceValues(func() ([]store.Info, error) { return st.List(dir) })
+	first, _ := l.byDir.LoadOrStore(dir, &list)
+	if entries, err = (*first.(*func() ([]store.Info, error)))(); err != nil {
+		l.byDir.CompareAndDelete(dir, first)
 	}
 	return entries, err
+}
+
+// listAhead lists those of the directories above paths that exist, several at
+// once, where that hides a store's round trips.
+func (l *Listings) listAhead(d *Dir, paths []string) error {
+	if d.st.traits.Listings <= 1 {
+		return nil
+	}
+	wanted := map[string]bool{}
+	for _, rel := range paths {
+		for rel = path.Dir(rel); rel != "." && !wanted[d.at(rel)]; rel = path.Dir(rel) {
+			wanted[d.at(rel)] = true
+		}
+	}
+	for level := []string{d.loc}; len(level) > 0; {
+		below := make([][]string, len(level))
+		err := inParallel(d.st.traits, level, func(i int, dir string) error {
+			entries, err := l.list(d.st, dir)
+			for _, e := range entries {
+				if isRealDir(e) && wanted[e.Path] {
+					below[i] = append(below[i], e.Path)
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		level = slices.Concat(below...)
+	}
+	return nil
+}
+
+// find returns what was at rel below a directory, or nil.
+func (l *Listings) find(d *Dir, rel string) (*store.Info, error) {
+	if parent := path.Dir(rel); parent != "." {
+		if above, err := l.find(d, parent); above == nil || !isRealDir(*above) {
+			return nil, err
+		}
+	}
+	entries, err := l.list(d.st, d.at(path.Dir(rel)))
+	return entryNamed(entries, path.Base(rel)), err
 }
 
 // entryNamed returns nil if a listing has none.

@@ -109,8 +109,10 @@ func (g *Group) Commit(ctx context.Context, c Content) (files []*Piece, warnings
 	if err := cmp.Or(g.Doomed(), g.lost, g.undo()); err != nil {
 		return nil, nil, fmt.Errorf("not committed: %w", err)
 	}
-	journals := make([]*journal, len(g.Dirs))
-	for i, d := range g.Dirs {
+	// The first directory decides for all, and one that cannot undo must not wait for another's word.
+	dirs := slices.Concat(slices.DeleteFunc(slices.Clone(g.Dirs), (*Dir).Renames), slices.DeleteFunc(slices.Clone(g.Dirs), func(d *Dir) bool { return !d.Renames() }))
+	journals := make([]*journal, len(dirs))
+	for _, d := range g.Dirs {
 		p, err := d.plan(ctx, c)
 		if err != nil {
 			return nil, nil, err
@@ -119,7 +121,11 @@ func (g *Group) Commit(ctx context.Context, c Content) (files []*Piece, warnings
 		if g.lost = d.st.Sync(p.durable()...); g.lost != nil {
 			return nil, nil, g.lost
 		}
-		journals[i], files = p.journal(g.Dirs), append(files, p.files...)
+		j := p.journal(dirs)
+		if err := d.work.pub.prepare(j, p); err != nil {
+			return nil, nil, err
+		}
+		journals[j.Index], files = j, append(files, p.files...)
 		c.Receipt = nil // which only the first directory gets
 		if warning := p.keptAll(); warning != "" {
 			warnings = append(warnings, warning)
@@ -137,15 +143,24 @@ func (g *Group) Commit(ctx context.Context, c Content) (files []*Piece, warnings
 	return files, warnings, nil
 }
 
+// publish shows all the data before any _SUCCESS. To decide a renamer's directory
+// is to move that in, so those wait until the others have finished.
 func (g *Group) publish(journals []*journal) error {
 	g.unsettled = journals
-	err := inStep(journals, (*journal).checkLock, (*journal).write, (*journal).apply, (*journal).checkLock, (*journal).decide)
+	lasting := slices.DeleteFunc(slices.Clone(journals), func(j *journal) bool { return j.work.pub.renames() })
+	err := steps(
+		func() error {
+			return inStep(journals, (*journal).checkLock, (*journal).write, (*journal).apply, (*journal).checkLock)
+		},
+		func() error { return inStep(lasting, (*journal).decide) },
+		func() error {
+			g.decided = len(lasting) > 0
+			return inStep(lasting, (*journal).finish, (*journal).checkLock)
+		},
+		func() error { return inStep(journals[len(lasting):], (*journal).decide) },
+		func() error { return inStep(journals, (*journal).mark) })
 	if err == nil {
-		g.decided = true
-		err = inStep(journals, (*journal).finish)
-	}
-	if err == nil {
-		g.unsettled = nil
+		g.decided, g.unsettled = true, nil
 	}
 	return err
 }

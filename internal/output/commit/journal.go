@@ -28,6 +28,12 @@ type journal struct {
 	// Moves are the new files, from and to. The manifest is the last.
 	Moves [][2]escaped `json:"moves"`
 
+	// The rest are an uploader's. Each move has one of Uploads, of which the last
+	// Notes are the commit's own files. Old are the locations of all objects in Aside.
+	Uploads []store.Upload `json:"uploads,omitempty"`
+	Notes   int            `json:"notes,omitempty"`
+	Old     []escaped      `json:"old,omitempty"`
+
 	work Work
 	lock store.Lock
 }
@@ -59,6 +65,7 @@ func (j *journal) checkLock() error { return j.lock.Check() }
 func (j *journal) apply() error     { return j.work.pub.apply(j) }
 func (j *journal) decide() error    { return j.work.decide() }
 func (j *journal) finish() error    { return j.work.pub.finish(j) }
+func (j *journal) mark() error      { return j.work.pub.mark(j) }
 func (j *journal) undecide() error {
 	return j.work.pub.undecide(j.work.stagedSuccess(), j.work.success())
 }
@@ -83,7 +90,7 @@ func (j *journal) valid() bool {
 	for _, move := range j.Moves {
 		paths = append(paths, move[:]...)
 	}
-	return j.Version == journalVersion && j.Index >= 0 && j.Index < len(j.Dirs) &&
+	return j.Version == journalVersion && j.Index >= 0 && j.Index < len(j.Dirs) && j.validUploads() &&
 		!slices.ContainsFunc(paths, func(p escaped) bool { return !result.IsRelative(string(p)) })
 }
 
@@ -142,5 +149,5 @@ func (w Work) settle() error {
 			}
 		}
 	}
-	return steps(j.finish, w.end)
+	return steps(j.finish, j.mark, w.end)
 }

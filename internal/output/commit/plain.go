@@ -3,9 +3,12 @@ package commit
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
+	"sync"
 
 	"mrfs/internal/output/result"
 	"mrfs/store"
@@ -18,6 +21,9 @@ import (
 type inDir struct{ *Dir }
 
 func (d inDir) find(rel string) (*store.Info, error) {
+	if !d.Renames() { // the caller holds up other writers, and an upload never overwrites unasked
+		return d.earlier.find(d.Dir, rel)
+	}
 	info, err := d.st.Stat(d.at(rel))
 	if err != nil {
 		return nil, unlessMissing(err)
@@ -28,11 +34,35 @@ func (d inDir) find(rel string) (*store.Info, error) {
 func (d inDir) mkdir(rel string) error { return d.st.mkdir(d.at(rel)) }
 
 func (d inDir) move(p *Piece, rel string) error {
-	err := d.work.pub.show(p.At, d.at(rel))
-	if err == nil {
-		p.At = d.at(rel)
+	at, overwrite := p.At, d.shown.files[rel] != nil
+	show := func() error { return d.work.pub.show(at, d.at(rel), overwrite) }
+	if !d.Renames() {
+		before, now := d.completions[rel], show
+		d.completions[rel] = sync.OnceValue(func() error {
+			if before != nil && errors.Is(before(), fs.ErrExist) {
+				return before()
+			}
+			return steps(d.lock.Check, now)
+		})
+	} else if err := show(); err != nil {
+		return err
 	}
-	return err
+	p.At = d.at(rel)
+	return nil
+}
+
+// Complete ends what Add began. An uploader takes several round trips to show a
+// file, so it does that here, where the caller need hold no lock.
+func (d *Dir) Complete(pieces []*Piece) error {
+	var completions []func() error
+	d.mu.Lock()
+	for _, p := range pieces {
+		if complete := d.completions[p.Path]; complete != nil {
+			completions = append(completions, complete)
+		}
+	}
+	d.mu.Unlock()
+	return inParallel(d.st.traits, completions, func(_ int, complete func() error) error { return complete() })
 }
 
 // showing runs fn under the lock, if changes show at once.
@@ -52,7 +82,10 @@ func (d *Dir) Add(pieces, older []*Piece) error {
 		for _, p := range older {
 			replaceable[p] = true
 		}
-		err := d.lock.Check()
+		var err error
+		if d.Renames() {
+			err = d.lock.Check()
+		}
 		for _, p := range pieces {
 			if err == nil && !p.isPack() {
 				err = d.shown.place(p, p.Path, replaceable)
@@ -102,7 +135,7 @@ func (d *Dir) Withdraw(pieces []*Piece) error {
 		}
 		shown, remove := d.shown.files[p.Path] == p, d.work.pub.discard
 		if shown {
-			remove = d.st.remove
+			remove = d.removeShown
 		}
 		if err := remove(p.At); err != nil {
 			return err
@@ -116,6 +149,16 @@ func (d *Dir) Withdraw(pieces []*Piece) error {
 		}
 	}
 	return nil
+}
+
+// removeShown waits until the file has shown, and spares another's object that kept it from showing.
+func (d *Dir) removeShown(loc string) error {
+	complete := d.completions[d.rel(loc)]
+	delete(d.completions, d.rel(loc))
+	if complete != nil && errors.Is(complete(), fs.ErrExist) {
+		return nil
+	}
+	return d.st.remove(loc)
 }
 
 // beginPlain takes down the marks of an earlier, empty result, and keeps them in case of an abort.
@@ -161,7 +204,7 @@ func (d *Dir) closePlain(packs []*Piece) error {
 		packs, err = d.join(context.Background(), stage, packs)
 	}
 	if err == nil {
-		err = d.Add(packs, nil)
+		err = cmp.Or(d.Add(packs, nil), d.Complete(packs))
 	}
 	if len(d.shown.files) == 0 {
 		return cmp.Or(err, d.abortPlain())

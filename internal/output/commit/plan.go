@@ -26,10 +26,30 @@ type plan struct {
 	isAside  map[string]bool
 	newDirs  []escaped // parents first
 	listings Listings
+	// earlierManifest is the one that the directory has now.
+	earlierManifest result.Manifest
 }
 
 // plan stages all that is still missing, and gives each file its path.
-func (d *Dir) plan(ctx context.Context, c Content) (p *plan, err error) {
+func (d *Dir) plan(ctx context.Context, c Content) (*plan, error) {
+	p, err := d.planWith(ctx, c, nil)
+	if err != nil {
+		return nil, err
+	}
+	// An upload cannot follow its file to another name, so the packs are joined again.
+	respelled := map[string]string{}
+	for _, file := range p.files {
+		if file.Upload != nil && file.Upload.Path != d.at(file.Path) {
+			respelled[d.rel(file.Upload.Path)] = file.Path
+		}
+	}
+	if len(respelled) == 0 {
+		return p, nil
+	}
+	return d.planWith(ctx, c, respelled)
+}
+
+func (d *Dir) planWith(ctx context.Context, c Content, respelled map[string]string) (p *plan, err error) {
 	p = &plan{Dir: d, isAside: map[string]bool{}}
 	if err := d.lock.Check(); err != nil {
 		return nil, err
@@ -37,10 +57,15 @@ func (d *Dir) plan(ctx context.Context, c Content) (p *plan, err error) {
 	if p.stage, err = d.newStage(commitName, d.Stage.tmp); err != nil {
 		return nil, err
 	}
+	p.stage.respelled = respelled
 	if p.files, err = d.join(ctx, p.stage, c.Pieces); err != nil {
 		return nil, err
 	}
+	if p.earlierManifest, err = result.ReadManifest(p.st, p.loc); err != nil {
+		return nil, err
+	}
 	return p, steps(
+		p.listAhead,
 		// An old _SUCCESS is the first thing to go.
 		func() error { return p.setAside(result.SuccessName, result.UnfinishedName) },
 		p.setReplacedAside,
@@ -48,6 +73,18 @@ func (d *Dir) plan(ctx context.Context, c Content) (p *plan, err error) {
 		func() error { return p.noteReceipt(c) },
 		func() error { return p.noteManifest(c.Manifest) },
 		func() error { return d.st.putBytes(d.work.stagedSuccess(), nil) })
+}
+
+// listAhead lists the directories that the plan is likely to look into.
+func (p *plan) listAhead() error {
+	var paths []string
+	for _, file := range p.files {
+		paths = append(paths, file.Path)
+	}
+	for _, file := range p.earlierManifest.Files {
+		paths = append(paths, file.ExactPath())
+	}
+	return p.listings.listAhead(p.Dir, paths)
 }
 
 // name takes the directories first, so that no file has to give way to one later.
@@ -64,6 +101,7 @@ func (p *plan) name(subdirs []string) error {
 	for i, file := range p.files {
 		planned := *file // a commit that fails must leave the job's pieces as they were
 		p.files[i] = &planned
+		p.work.pub.stamp(&planned)
 		if err := names.place(&planned, file.Path, nil); err != nil {
 			return err
 		}
@@ -90,6 +128,7 @@ func (p *plan) note(name string, data []byte) (err error) {
 	note := &Piece{Path: name, At: store.Join(p.stage.loc, name)}
 	p.notes = append(p.notes, note)
 	note.Size, err = p.stage.put(note.At, p.at(name), writing(data))
+	p.work.pub.stamp(note)
 	return cmp.Or(err, p.setAside(name))
 }
 
@@ -120,11 +159,7 @@ func (p *plan) noteManifest(m result.Manifest) error {
 		}
 		m.Files = append(m.Files, listed)
 	}
-	earlier, err := result.ReadManifest(p.st, p.loc)
-	if err != nil {
-		return err
-	}
-	for _, file := range earlier.Files {
+	for _, file := range p.earlierManifest.Files {
 		info, err := p.find(file.ExactPath())
 		if err != nil {
 			return err

@@ -18,9 +18,19 @@ func (r renamer) create(at, _ string) (store.Writer, error) { return r.Create(at
 func (r renamer) renames() bool                             { return true }
 func (r renamer) discard(at string) error                   { return r.removeAll(at) }
 func (r renamer) claimed(dir string) ([]store.Info, error)  { return r.List(dir) }
-func (r renamer) show(at, dest string) error                { return r.move(at, dest) }
+func (r renamer) show(at, dest string, _ bool) error        { return r.move(at, dest) }
 func (r renamer) undecide(staged, success string) error     { return r.moveBack(staged, success) }
 func (r renamer) finish(*journal) error                     { return nil }
+func (r renamer) mark(*journal) error                       { return nil }
+func (r renamer) prepare(*journal, *plan) error             { return nil }
+func (r renamer) stamp(*Piece)                              {}
+func (r renamer) begin(Work) error                          { return nil }
+func (r renamer) clear(w Work) error                        { return r.removeAll(w.at()) }
+
+func (r renamer) begun(w Work) error {
+	_, err := r.Stat(w.at())
+	return err
+}
 
 func (r renamer) holds(p *Piece) (bool, error) {
 	info, err := r.Stat(p.At)

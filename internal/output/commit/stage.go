@@ -26,6 +26,8 @@ type Piece struct {
 	Size   int64
 	Routed bool
 	Runs   []int64
+	// Upload is set once an uploader has stamped it.
+	Upload *store.Upload
 }
 
 func (p *Piece) isPack() bool { return p.Path == "" }
@@ -36,6 +38,8 @@ type Stage struct {
 	dir      *Dir
 	loc, tmp string
 	last     atomic.Int64
+	// respelled has the paths that files will have in the end, where those differ and are known.
+	respelled map[string]string
 }
 
 // newStage returns a stage that is empty.
@@ -58,7 +62,7 @@ func (s *Stage) LocalDir(name string) (string, error) {
 // Put stages the file that will be at rel, of the records that fill gives. fill may be called again.
 func (s *Stage) Put(o *encode.Output, rel string, fill func(io.Writer) error) (p *Piece, err error) {
 	p = &Piece{Output: o.Name, Path: rel, At: s.newLoc(), Routed: o.Routed()}
-	p.Size, err = s.put(p.At, s.dir.at(rel), func(w io.Writer) error {
+	p.Size, err = s.put(p.At, s.dir.at(cmp.Or(s.respelled[rel], rel)), func(w io.Writer) error {
 		e, err := o.NewEncoder(w)
 		if err == nil {
 			err = fill(e)
@@ -80,8 +84,8 @@ func (s *Stage) put(at, dest string, fill func(io.Writer) error) (size int64, er
 	return s.dir.st.put(func() (store.Writer, error) { return s.create(at, dest) }, func() error { return s.dir.work.pub.discard(at) }, fill)
 }
 
-// A stream is a staged file whose bytes come only once. For a remote store they
-// are kept in a scratch file, so that the upload can be tried again.
+// A stream is a staged file whose bytes come only once. For a remote store that
+// leaves it to us to try again, they are kept in a scratch file.
 type stream struct {
 	countingWriter
 	stage    *Stage
@@ -92,7 +96,7 @@ type stream struct {
 
 func (s *Stage) newStream(at, dest string) (out *stream, err error) {
 	out = &stream{stage: s, at: at, dest: dest}
-	if s.dir.st.traits.OSPaths {
+	if traits := s.dir.st.traits; traits.OSPaths || traits.Tries == 1 {
 		out.direct, err = s.create(at, dest)
 		out.w = out.direct
 	} else {

@@ -21,6 +21,9 @@ type storage struct {
 	traits store.Traits
 }
 
+// Unwrap implements [store.Wrapper].
+func (s storage) Unwrap(string) store.Store { return s.Store }
+
 // No retry mends these. A store that reports a deadline has already waited.
 var lastingErrors = []error{
 	fs.ErrPermission, fs.ErrNotExist, fs.ErrInvalid, errors.ErrUnsupported, os.ErrDeadlineExceeded,

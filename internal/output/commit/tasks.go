@@ -146,7 +146,7 @@ func (a *Attempt) Stage(dir string) (*Stage, error) {
 		return s, nil
 	}
 	work := a.home.in(dir)
-	if _, err := work.st.Stat(work.at()); err != nil {
+	if err := work.pub.begun(work); err != nil {
 		return nil, fmt.Errorf("the job has ended, or this machine does not see its directory: %w", err)
 	}
 	// The attempt does not hold the directory, but knows enough of it to check names.
@@ -176,6 +176,11 @@ func (a *Attempt) CreatePrivate(name string) (io.Writer, error) {
 
 // Commit makes the pieces, the private files and result the task's, unless another attempt has won.
 func (a *Attempt) Commit(ctx context.Context, pieces []*Piece, result []byte) (won bool, err error) {
+	for _, s := range a.stages {
+		for _, p := range pieces {
+			s.dir.work.pub.stamp(p)
+		}
+	}
 	record, err := Stored.Encode(Record{a.task, a.id, pieces, result})
 	for _, s := range a.stages {
 		err = cmp.Or(err, s.checkNames(pieces))
@@ -187,7 +192,7 @@ func (a *Attempt) Commit(ctx context.Context, pieces []*Piece, result []byte) (w
 		a.Abort()
 		return false, err
 	}
-	won, err = a.home.pub.claim(a.claimDir(), a.home.at(tasksName, a.task), record)
+	won, err = a.stages[a.home.dir].dir.work.pub.claim(a.claimDir(), a.home.at(tasksName, a.task), record)
 	// After another error the claim may yet have won, so its files must stay.
 	if !won && (err == nil || missing(err)) {
 		a.Abort()
@@ -197,6 +202,15 @@ func (a *Attempt) Commit(ctx context.Context, pieces []*Piece, result []byte) (w
 
 // checkNames finds now what the commit would find wrong with those of a task's files that are on this stage.
 func (s *Stage) checkNames(pieces []*Piece) error {
+	if s.dir.ifExists == Append {
+		var paths []string
+		for _, p := range pieces {
+			paths = append(paths, p.Path)
+		}
+		if err := s.dir.earlier.listAhead(s.dir, paths); err != nil {
+			return err
+		}
+	}
 	names := newNamer(s.dir, nowhere{})
 	for _, p := range pieces {
 		if p.isPack() || !store.Within(p.At, s.loc) {
@@ -227,7 +241,7 @@ func (a *Attempt) makeDurable(ctx context.Context, pieces []*Piece, record []byt
 	for _, p := range pieces {
 		locs = append(locs, p.At)
 	}
-	if err == nil {
+	if err == nil && a.home.pub.renames() { // any other publisher writes the record as it claims
 		err = a.home.st.putBytes(recordLoc, record)
 	}
 	for _, s := range a.stages { // one at a time, as their stores may differ

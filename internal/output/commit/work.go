@@ -99,7 +99,7 @@ func (w Work) clear() error {
 		func() error { return w.st.remove(w.at(stateName)) },
 		func() error { return w.st.remove(w.at(journalName)) },
 		func() error { return w.st.Sync(w.at()) },
-		func() error { return w.pub.discard(w.at()) }))
+		func() error { return w.pub.clear(w) }))
 }
 
 // end clears the work, and removes _temporary if that was all.

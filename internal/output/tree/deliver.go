@@ -146,7 +146,10 @@ func (t *Tree) deliver(n *Node) {
 	if err == nil {
 		err = n.replacePieces(pieces)
 	}
-	n.settled = version
+	if err == nil && !n.dir.Renames() {
+		t.unlocked(func() { err = n.dir.Complete(pieces) })
+	}
+	n.settled = max(n.settled, version)
 	if err != nil {
 		name := path.Join(n.output.Name, rel)
 		_ = t.failLocked(fmt.Errorf("delivering %s: %w", name, err))
@@ -154,7 +157,9 @@ func (t *Tree) deliver(n *Node) {
 			t.onDelivery(name, err)
 		}
 	}
-	n.droppable = t.droppable.PushBack(n)
+	if n.version == version && n.spool != "" { // it may have been written to, or removed, while it was completed
+		n.droppable = t.droppable.PushBack(n)
+	}
 	t.dropOldest()
 	t.broadcast()
 }

@@ -3,6 +3,9 @@ package s3test
 
 import (
 	"crypto/rand"
+	"errors"
+	"io"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -64,8 +67,10 @@ type Bucket struct {
 func NewBucket(t testing.TB) *Bucket {
 	t.Helper()
 	name := "test-" + strings.ToLower(rand.Text()[:12])
+	transport := new(http.Transport)
+	t.Cleanup(transport.CloseIdleConnections)
 	b := &Bucket{Root: "s3://" + name, Name: &name, t: t, API: s3.New(s3.Options{
-		BaseEndpoint: new(Endpoint(t)), UsePathStyle: true, Region: "us-east-1",
+		BaseEndpoint: new(Endpoint(t)), UsePathStyle: true, Region: "us-east-1", HTTPClient: &http.Client{Transport: transport},
 		Credentials: credentials.NewStaticCredentialsProvider(Key, Secret, ""),
 	})}
 	_, err := b.API.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: b.Name})
@@ -86,6 +91,22 @@ func (b *Bucket) Put(key, data string) string {
 	_, err := b.API.PutObject(b.t.Context(), &s3.PutObjectInput{Bucket: b.Name, Key: &key, Body: strings.NewReader(data)})
 	b.must(err)
 	return b.Root + "/" + key
+}
+
+// Objects returns the contents of up to 1,000 objects whose keys start with prefix, by the rest of their keys.
+func (b *Bucket) Objects(prefix string) map[string]string {
+	b.t.Helper()
+	page, err := b.API.ListObjectsV2(b.t.Context(), &s3.ListObjectsV2Input{Bucket: b.Name, Prefix: &prefix})
+	b.must(err)
+	objects := map[string]string{}
+	for _, object := range page.Contents {
+		got, err := b.API.GetObject(b.t.Context(), &s3.GetObjectInput{Bucket: b.Name, Key: object.Key})
+		b.must(err)
+		data, err := io.ReadAll(got.Body)
+		b.must(errors.Join(err, got.Body.Close()))
+		objects[strings.TrimPrefix(*object.Key, prefix)] = string(data)
+	}
+	return objects
 }
 
 // Uploads returns the keys of the uploads that wait, up to 1,000.
