@@ -27,12 +27,12 @@ func Read(t testing.TB, name string) []byte {
 	return data
 }
 
-// Names lists the fixtures with an extension, such as ".avro".
-func Names(t testing.TB, ext string) []string {
+// Names lists the fixtures whose names end as a pattern does, such as ".avro".
+func Names(t testing.TB, pattern string) []string {
 	t.Helper()
-	names, _ := filepath.Glob(Path("*" + ext))
+	names, _ := filepath.Glob(Path("*" + pattern))
 	if len(names) == 0 {
-		t.Fatalf("no fixture ends in %s", ext)
+		t.Fatalf("no fixture ends in %s", pattern)
 	}
 	for i, name := range names {
 		names[i] = filepath.Base(name)
