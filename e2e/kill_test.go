@@ -10,11 +10,12 @@ import (
 	"mrfs/internal/testing/testenv"
 )
 
-// buildKillable makes mrfs-killable; see testdata/killable.go.
+// buildKillable makes mrfs-killable; see testdata/killable.go and testdata/signals.go.
 var buildKillable = sync.OnceValue(func() error {
 	overlay := filepath.Join(binDir, "overlay.json")
 	text, _ := json.Marshal(map[string]map[string]string{"Replace": {
 		testenv.RepoPath("cmd", "mrfs", "killable.go"): testenv.RepoPath("e2e", "testdata", "killable.go"),
+		testenv.RepoPath("cmd", "mrfs", "signals.go"):  testenv.RepoPath("e2e", "testdata", "signals.go"),
 	}})
 	if err := os.WriteFile(overlay, text, 0o666); err != nil {
 		return err

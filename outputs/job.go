@@ -31,13 +31,9 @@ type Config struct {
 	// It keeps a job that died just after its commit from being done twice; see
 	// [ErrCommitted].
 	Fingerprint string
-	// Receipt and Repeats, if set with Fingerprint, do that for an append whatever
-	// runs in between, and however its input changes. Receipt is committed with the
-	// data, and stays until [Job.Acknowledge]. Open shows Repeats each one that a
-	// job with the same outputs left. It returns nil to go on, [ErrCommitted] if
-	// this job is that one's retry, or another error to refuse.
-	Receipt []byte
-	Repeats func(receipt []byte) error
+	// Receipts, if set with Fingerprint, do that for an append whatever runs in
+	// between, and however its input changes.
+	Receipts Receipts
 	// Warn, if set, is told what a commit did that the user may not expect.
 	Warn func(message string)
 	// Tmp is a local directory for spools; by default the system's.
@@ -71,8 +67,7 @@ type Job struct {
 	hasTasks  atomic.Bool
 	resumable atomic.Bool
 	state     []byte
-	// answered is the receipt of the job whose retry this one has turned out to be.
-	answered *commit.Receipt
+	receipt   []byte // nil if the job leaves none
 
 	ending sync.Mutex
 	ended  bool
@@ -85,9 +80,6 @@ func Open(cfg Config) (*Job, error) {
 	j := &Job{cfg: cfg, files: tree.New(cfg.Tmp, cmp.Or(cfg.CacheSize, 4<<30))}
 	if err := j.open(); err != nil {
 		_ = j.Close()
-		if j.answered != nil {
-			_ = j.answered.Remove() // if it stays, the next job says the same
-		}
 		return nil, err
 	}
 	return j, nil
@@ -115,6 +107,9 @@ func (j *Job) open() error {
 		spec.Outputs[i] = Output(o.Options)
 	}
 	if err := j.takeOver(); err != nil {
+		return err
+	}
+	if err := j.issueReceipt(); err != nil {
 		return err
 	}
 	return j.group.Begin(j.ID(), j.cfg.Tmp, j.cfg.Atomic, j.cfg.Inputs)
@@ -191,9 +186,7 @@ func (j *Job) commit(ctx context.Context, from Provenance) ([]*commit.Piece, err
 	for _, in := range from.Inputs {
 		content.Manifest.Inputs = append(content.Manifest.Inputs, result.NewFile(in.Name, in.Path, in.Size))
 	}
-	if content.Receipt, err = j.receipt(); err != nil {
-		return nil, err
-	}
+	content.Receipt = j.receipt
 	files, warnings, err := j.group.Commit(ctx, content)
 	for _, warning := range warnings {
 		if j.cfg.Warn != nil {

@@ -17,6 +17,18 @@ import (
 // and running it again would repeat its records or is not what [Config.Resume] asks for.
 var ErrCommitted = errors.New("this job had already committed, so nothing is left to do")
 
+// Receipts tell an append's retry from a new job. A receipt is a hidden file that is
+// committed together with the data. The caller removes it when its user has been told
+// of the commit, best as its last act, so one that stays marks a commit that went unseen.
+type Receipts interface {
+	// Repeats is shown each receipt that a job with the same outputs left. It returns
+	// nil to go on, [ErrCommitted] if this job is that one's retry, or another error
+	// to refuse. After ErrCommitted the receipt is the caller's to remove.
+	Repeats(loc string, receipt []byte) error
+	// Issue is told where this job's receipt will be, and returns what it is to hold.
+	Issue(loc string) ([]byte, error)
+}
+
 // A storedReceipt is the caller's, with what tells whether it concerns a later job.
 type storedReceipt struct {
 	Outputs, Fingerprint string
@@ -28,27 +40,21 @@ func (j *Job) appends() bool {
 }
 
 func (j *Job) leavesReceipt() bool {
-	return j.cfg.Repeats != nil && j.cfg.Fingerprint != "" && j.appends()
+	return j.cfg.Receipts != nil && j.cfg.Fingerprint != "" && j.appends()
 }
 
-// receipt is nil if the job leaves none.
-func (j *Job) receipt() ([]byte, error) {
-	if !j.leavesReceipt() {
-		return nil, nil
-	}
-	return commit.Stored.Encode(storedReceipt{j.tasks.spec.key(), j.fingerprint(), j.cfg.Receipt})
-}
-
-// Acknowledge says that the user knows of the commit, so that the same job may be
-// run again on purpose; see [Config.Receipt]. It is best made a process's last act.
-func (j *Job) Acknowledge() error {
+func (j *Job) issueReceipt() error {
 	if !j.leavesReceipt() {
 		return nil
 	}
-	return j.group.Receipt(j.ID()).Remove()
+	data, err := j.cfg.Receipts.Issue(j.group.Receipt(j.ID()).Loc)
+	if err == nil {
+		j.receipt, err = commit.Stored.Encode(storedReceipt{j.tasks.spec.key(), j.fingerprint(), data})
+	}
+	return err
 }
 
-// checkReceipts fails if this job would repeat an append that was never acknowledged.
+// checkReceipts fails if this job would repeat an append whose commit went unseen.
 func (j *Job) checkReceipts() error {
 	if !j.leavesReceipt() {
 		return nil
@@ -67,7 +73,7 @@ func (j *Job) checkReceipts() error {
 
 func (j *Job) checkReceipt(r commit.Receipt) error {
 	data, err := store.ReadFile(j.cfg.Store, r.Loc)
-	if errors.Is(err, fs.ErrNotExist) { // its job has just acknowledged it
+	if errors.Is(err, fs.ErrNotExist) { // its job has just removed it
 		return nil
 	} else if err != nil {
 		return err
@@ -80,14 +86,13 @@ func (j *Job) checkReceipt(r commit.Receipt) error {
 	case err != nil:
 		return err
 	case !held: // its files have since been replaced or removed
-		return r.Remove()
+		return j.cfg.Store.Remove(r.Loc)
 	case earlier.Outputs != j.tasks.spec.key():
 		return nil
 	}
-	err = j.cfg.Repeats(earlier.Receipt)
+	err = j.cfg.Receipts.Repeats(r.Loc, earlier.Receipt)
 	if errors.Is(err, ErrCommitted) {
 		j.group.Forget(r.JobID)
-		j.answered = &r
 	} else if err != nil {
 		return fmt.Errorf("%w, or remove %s to append them all", err, r.Loc)
 	}

@@ -27,17 +27,41 @@ type serveOrder struct {
 	Job *job.Job
 	// Private ends the mount, and removes Dir, when whoever started it ends.
 	Private bool
+	// Command is what exec will run in the mount.
+	Command []string
 	// Pipes have been read into files, which the server inherits.
 	Pipes []store.Info
 }
 
-// readyFD is where a server says that it is mounted.
+// A serverStart is what a server says when it has started.
+type serverStart struct {
+	// Mounted is false if the job turned out to be committed already.
+	Mounted bool
+	// Receipt, if set, is to be removed once the user knows of the commit.
+	Receipt string
+}
+
+// A server is the process behind a mount, as its starter sees it.
+type server struct {
+	serverStart
+	cmd      *exec.Cmd
+	lifeline io.Closer
+}
+
+// end stops a private server, and waits until it has gone.
+func (s *server) end() {
+	_ = s.lifeline.Close()
+	_ = s.cmd.Wait()
+}
+
+// readyFD is where a server says that it has started.
 const readyFD = 3
 
 // startServer runs mrfs again in a session of its own, and returns once that has
 // mounted. Until then the server shares our stderr. Its stdin is a lifeline: it
-// reads its order there, and sees there that we have ended.
-func startServer(order serveOrder) (lifeline io.Closer, err error) {
+// reads its order there, and sees there that we have ended. started, if set, is
+// given the lifeline as soon as there is one.
+func startServer(order serveOrder, started func(lifeline io.Closer)) (*server, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -64,8 +88,12 @@ func startServer(order serveOrder) (lifeline io.Closer, err error) {
 		return nil, err
 	}
 	if gob.NewEncoder(stdin).Encode(order) == nil {
-		if n, _ := ready.Read(make([]byte, 1)); n == 1 {
-			return stdin, nil
+		if started != nil {
+			started(stdin)
+		}
+		s := &server{cmd: cmd, lifeline: stdin}
+		if gob.NewDecoder(ready).Decode(&s.serverStart) == nil {
+			return s, nil
 		}
 	}
 	if err = cmd.Wait(); cmd.ProcessState.ExitCode() > 0 {
@@ -87,7 +115,10 @@ func serveMountCommand() *cobra.Command {
 		if order.Private {
 			defer os.Remove(order.Dir)
 		}
-		ctx, end := signal.NotifyContext(context.Background(), endingSignals...)
+		// Signals stay caught after ctx ends, since a commit may still be running.
+		ctx, stop := signal.NotifyContext(context.Background(), endingSignals...)
+		defer stop()
+		ctx, end := context.WithCancel(ctx)
 		defer end()
 		var independent atomic.Bool
 		go func() {
@@ -95,12 +126,14 @@ func serveMountCommand() *cobra.Command {
 				end()
 			}
 		}()
-		return serve(ctx, order, nil, func() {
+		return serve(ctx, order, nil, func(start serverStart) {
 			independent.Store(!order.Private)
 			holdWarnings()
 			// Whoever reads our stderr would otherwise wait for us to end.
 			_ = unix.Dup3(int(os.Stdout.Fd()), int(os.Stderr.Fd()), 0)
-			_, _ = unix.Write(readyFD, []byte{1})
+			ready := os.NewFile(readyFD, "ready")
+			_ = gob.NewEncoder(ready).Encode(start) // to a starter that may have gone
+			_ = ready.Close()
 		})
 	}}
 }
@@ -123,5 +156,5 @@ func serveInForeground(order serveOrder) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), endingSignals...)
 	defer stop()
-	return serve(ctx, order, say, func() {})
+	return serve(ctx, order, say, func(serverStart) {})
 }

@@ -40,7 +40,7 @@ End it with mrfs unmount, which commits the outputs.` + jobHelp,
 		if *foreground {
 			return serveInForeground(order)
 		}
-		_, err = startServer(order)
+		_, err = startServer(order, nil)
 		return err
 	}
 	return cmd

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -11,6 +10,7 @@ import (
 
 	"mrfs/internal/cli/inspect"
 	"mrfs/internal/cli/job"
+	"mrfs/internal/interrupt"
 	"mrfs/internal/mapreduce/runner"
 	"mrfs/internal/output/route"
 	"mrfs/split"
@@ -68,27 +68,11 @@ func runJob(j *job.Job, program runner.Program) error {
 	route.LimitMemory(j.Shuffle.Memory)
 	// Go would die at once when our reader goes, and leave the job's files behind.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	err = whole.Run(untilSignal(), os.Stdout, os.Stderr)
+	err = whole.Run(interrupt.Watch(say), os.Stdout, os.Stderr)
 	if errors.Is(err, syscall.EPIPE) && (len(j.Outputs) == 0 || j.Run.DryRun) {
 		return exitStatus(128 + syscall.SIGPIPE)
 	}
 	return err
-}
-
-// untilSignal ends at the first Ctrl-C or the like. A second one kills us.
-func untilSignal() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	go func() {
-		<-signals
-		signal.Stop(signals)
-		cancel(errors.New("interrupted; nothing was published"))
-	}()
-	return ctx
 }
 
 // workCommand is what an engine starts on a cluster's nodes.
@@ -98,7 +82,7 @@ func workCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return runner.Work(untilSignal(), stores, args[0], args[1])
+			return runner.Work(interrupt.Watch(say), stores, args[0], args[1])
 		},
 	}
 }

@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"mrfs/fsnode"
+	"mrfs/internal/identity"
 	"mrfs/internal/mapreduce/runner"
 	"mrfs/internal/mount/control"
 	"mrfs/internal/mount/mapdir"
 	"mrfs/internal/output/route"
+	"mrfs/internal/rerun"
 	"mrfs/outputs"
 	"mrfs/split"
 )
@@ -36,11 +38,17 @@ type session struct {
 	// not taken for an accident.
 	deciding sync.Mutex
 	ended    chan error
+	// callOff ends when a commit is to be given up, if it still can be. Only exec
+	// does that, as it can be run again.
+	callOff context.Context
 }
 
 // serve mounts, calls ready, and returns when the mount has ended.
-func serve(ctx context.Context, order serveOrder, log func(string), ready func()) error {
-	s := &session{ended: make(chan error, 1)}
+func serve(ctx context.Context, order serveOrder, log func(string), ready func(serverStart)) error {
+	s := &session{ended: make(chan error, 1), callOff: context.Background()}
+	if order.Private {
+		s.callOff = ctx
+	}
 	if err := s.planUnless(ctx, order); err != nil {
 		return err
 	}
@@ -60,14 +68,22 @@ func serve(ctx context.Context, order serveOrder, log func(string), ready func()
 		}
 		defer s.shuffle.Close()
 	}
-	if s.outputs, err = outputs.Open(cfg); err != nil {
+	receipt, err := s.openOutputs(cfg, order)
+	if errors.Is(err, outputs.ErrCommitted) {
+		warn(err.Error())
+		ready(serverStart{Receipt: receipt})
+		return nil
+	} else if err != nil {
 		return err
 	}
-	if err := s.mountOn(order, log); err != nil {
+	if err = s.outputs.Failure(); err == nil {
+		err = s.mountOn(order, log)
+	}
+	if err != nil {
 		return cmp.Or(err, s.outputs.Abort())
 	}
 	go s.acceptClients()
-	ready()
+	ready(serverStart{Mounted: true, Receipt: receipt})
 
 	select {
 	case err := <-s.ended:
@@ -83,6 +99,19 @@ func serve(ctx context.Context, order serveOrder, log func(string), ready func()
 		return err
 	}
 	return fmt.Errorf("%s ended without a commit, so its outputs have no _SUCCESS; end a mount with mrfs unmount", order.Dir)
+}
+
+// openOutputs returns the receipt that exec is to remove if it ends well. A plain
+// mount has none, as nothing tells what will be written to it.
+func (s *session) openOutputs(cfg outputs.Config, order serveOrder) (receipt string, err error) {
+	commands := identity.Of(order.Command) + identity.Of(order.Job.Shuffle)
+	guard := rerun.NewGuard(stores, commands, s.plan)
+	if order.Command != nil {
+		cfg.Fingerprint, cfg.Receipts = rerun.Fingerprint(commands, s.plan), guard
+	}
+	cfg.Warn = warn
+	s.outputs, err = outputs.Open(cfg)
+	return guard.Receipt, err
 }
 
 // planUnless gives up when ctx ends: planning may read for long, and changes nothing.
@@ -234,7 +263,7 @@ func replyWithWarnings(client *control.Conn, err error) {
 }
 
 func (s *session) awaitWriters() error {
-	ctx, cancel := context.WithTimeout(context.Background(), writersPatience)
+	ctx, cancel := context.WithTimeout(s.callOff, writersPatience)
 	defer cancel()
 	return s.outputs.WaitForWriters(ctx)
 }
@@ -251,6 +280,6 @@ func (s *session) commit() error {
 	if err := s.opener.Check(s.plan); err != nil {
 		return fmt.Errorf("not committed: %w", err)
 	}
-	_, err := s.outputs.Commit(context.Background(), runner.Provenance(s.plan, s.mount.Counters()))
+	_, err := s.outputs.Commit(s.callOff, runner.Provenance(s.plan, s.mount.Counters()))
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mrfs/internal/cli/job"
+	"mrfs/internal/interrupt"
 	"mrfs/internal/mount/control"
 )
 
@@ -25,6 +26,8 @@ committed or was told to abort. A dead mount is cleared, with exit status 1.
 		if *abort {
 			return client.Abort(args[0])
 		}
+		// A mount's work would be lost with its commit, so that is never called off.
+		client.Unmounting = func() { interrupt.Ignore(say) }
 		return client.Commit(args[0], false)
 	}
 	return cmd

@@ -4,6 +4,7 @@ package interrupt
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"sync"
@@ -11,7 +12,7 @@ import (
 )
 
 // TooLate is what to tell a user whose signal came during the commit.
-const TooLate = "the commit has begun, so it is being finished"
+const TooLate = "the signal came too late to stop the commit"
 
 // Signals are those that ask a process to end. SIGHUP is left out if it is ignored, as under nohup.
 func Signals() []os.Signal {
@@ -28,10 +29,17 @@ type guard struct {
 
 type guardKey struct{}
 
-// Watch returns a context that the first signal ends with this cause. A second
-// one kills the process. After [Shield] neither does, and say is called once instead.
-func Watch(cause error, say func(string)) context.Context {
-	g := new(guard)
+// ErrInterrupted is the cause that a signal gives.
+var ErrInterrupted = errors.New("interrupted; nothing was published")
+
+// Watch returns a context that the first signal ends. A second one kills the
+// process. After [Shield] neither does, and say is called once instead.
+func Watch(say func(string)) context.Context { return new(guard).watch(say) }
+
+// Ignore is Watch and Shield at once.
+func Ignore(say func(string)) { (&guard{shielded: true}).watch(say) }
+
+func (g *guard) watch(say func(string)) context.Context {
 	ctx, cancel := context.WithCancelCause(context.WithValue(context.Background(), guardKey{}, g))
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, Signals()...)
@@ -40,7 +48,7 @@ func Watch(cause error, say func(string)) context.Context {
 		g.mu.Lock()
 		tooLate := g.shielded
 		if !tooLate {
-			cancel(cause)
+			cancel(ErrInterrupted)
 			signal.Stop(signals)
 		}
 		g.mu.Unlock()

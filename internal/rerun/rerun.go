@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"mrfs/internal/identity"
 	"mrfs/internal/versioned"
@@ -23,26 +24,66 @@ type receipt struct {
 	Files []*split.File
 }
 
-// Guard makes a job that is opened with cfg refuse to repeat an append whose
-// commit went unseen. commands is the key of what the job does to its records.
-// The caller must call [outputs.Job.Acknowledge].
-func Guard(cfg *outputs.Config, commands string, plan *split.Plan) (err error) {
-	var now receipt
+// A Guard is one job's [outputs.Receipts].
+type Guard struct {
+	// Receipt is the location to [Acknowledge], if the job's end calls for that.
+	Receipt string
+
+	store store.Store
+	now   receipt
+}
+
+// NewGuard takes commands, the key of what the job does to its records.
+func NewGuard(st store.Store, commands string, plan *split.Plan) *Guard {
+	g := &Guard{store: st}
 	for _, in := range plan.Inputs {
 		commands += fmt.Sprintf(" %q %s", in.Name, identity.Of(in.Reader))
-		now.Files = append(now.Files, in.Files...)
+		g.now.Files = append(g.now.Files, in.Files...)
 	}
-	now.Work = sha256.Sum256([]byte(commands))
-	st := cfg.Store
-	cfg.Repeats = func(data []byte) error {
-		var earlier receipt
-		if err := stored.Decode(data, &earlier); err != nil || earlier.Work != now.Work {
-			return err
-		}
-		return compare(st, earlier.Files, now.Files)
+	g.now.Work = sha256.Sum256([]byte(commands))
+	return g
+}
+
+// Issue implements [outputs.Receipts].
+func (g *Guard) Issue(loc string) ([]byte, error) {
+	g.Receipt = loc
+	return stored.Encode(g.now)
+}
+
+// Repeats implements [outputs.Receipts].
+func (g *Guard) Repeats(loc string, data []byte) error {
+	var earlier receipt
+	if err := stored.Decode(data, &earlier); err != nil || earlier.Work != g.now.Work {
+		return err
 	}
-	cfg.Receipt, err = stored.Encode(now)
+	err := compare(g.store, earlier.Files, g.now.Files)
+	if errors.Is(err, outputs.ErrCommitted) {
+		g.Receipt = loc
+	}
 	return err
+}
+
+// Acknowledge removes a receipt, if loc is not empty, as the last act of a process that
+// will exit 0. From then on the same job is a new one.
+func Acknowledge(st store.Store, loc string, warn func(string)) {
+	if loc == "" {
+		return
+	}
+	if err := st.Remove(loc); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		warn(fmt.Sprintf("%v; the job has committed, but until that file is removed its next run counts as a retry", err))
+	}
+}
+
+// Fingerprint tells a job from one with other options, or other versions of its files.
+func Fingerprint(options string, plan *split.Plan) string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, options)
+	for _, in := range plan.Inputs {
+		for _, f := range in.Files {
+			fmt.Fprintf(hash, "%q %d %d %d%s\n", f.Path, f.ID, f.Size, f.ModTime.UnixNano(), f.Version)
+		}
+	}
+	return string(hash.Sum(nil))
 }
 
 // compare returns nil if the jobs read different records, [outputs.ErrCommitted]
@@ -86,9 +127,9 @@ func compare(st store.Store, earlier, now []*split.File) error {
 	return outputs.ErrCommitted
 }
 
-// onlyGrew reports whether a file still starts with all that it held then. A pipe never does.
+// onlyGrew reports whether a file still starts with all that it held then.
 func onlyGrew(st store.Store, then, now *split.File) (bool, error) {
-	if then == nil || now.Irregular {
+	if then == nil || !then.SameFile(now.Info) {
 		return false, nil
 	}
 	planned := *then

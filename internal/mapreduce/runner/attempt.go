@@ -11,6 +11,7 @@ import (
 	"mrfs/internal/ctxio"
 	"mrfs/internal/mapreduce/shell"
 	"mrfs/internal/mapreduce/shuffle"
+	"mrfs/internal/output/commit"
 	"mrfs/internal/pipes"
 	"mrfs/outputs"
 	"mrfs/split"
@@ -56,7 +57,7 @@ func (w *worker) try(ctx context.Context, t task) report {
 	r := report{Index: t.Index, Attempt: t.Attempt, Stderr: a.log.text(), Result: committed}
 	if err != nil {
 		r.Failure, r.InputChanged = err.Error(), errors.Is(err, split.ErrChanged)
-		r.Final = r.InputChanged || errors.Is(err, errTornRecords)
+		r.Final = r.InputChanged || commit.IsRefusal(err) || errors.Is(err, errTornRecords)
 	}
 	return r
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -61,23 +60,16 @@ func (r *run) compare(saved, now state) error {
 	return split.NewOpener(r.store, nil).Check(saved.Plan)
 }
 
-// fingerprint tells a job from one with other options, or other versions of its files.
-func (j MapReduce) fingerprint() string {
-	hash := sha256.New()
-	fmt.Fprintln(hash, j.spelledOut())
-	for _, in := range j.Plan.Inputs {
-		for _, f := range in.Files {
-			fmt.Fprintf(hash, "%q %d %d %d\n", f.Path, f.ID, f.Size, f.ModTime.UnixNano())
-		}
-	}
-	return string(hash.Sum(nil))
+// programKey is equal for jobs that do the same to the records that they are given.
+func (j MapReduce) programKey() string {
+	program := j.Program
+	program.Shuffle.Memory, program.Shuffle.Streaming = 0, nil // version 1 has it after the program
+	return strings.TrimSuffix(identity.Of(program), "}") + ", " + j.conventions().Key() + "} " + identity.Of(j.Shuffle.Streaming)
 }
 
 // spelledOut is every option that can change a task's records.
 func (j MapReduce) spelledOut() string {
-	program := j.Program
-	program.Shuffle.Memory, program.Shuffle.Streaming = 0, nil // version 1 has it after the program
-	text := strings.TrimSuffix(identity.Of(program), "}") + ", " + j.conventions().Key() + "} " + identity.Of(j.Shuffle.Streaming)
+	text := j.programKey()
 	for _, plan := range j.Plan.Inputs {
 		in := plan.Input
 		in.Paths, in.Workers = nil, 0

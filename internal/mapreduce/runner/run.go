@@ -11,7 +11,9 @@ import (
 
 	"mrfs/internal/cli/progress"
 	"mrfs/internal/mapreduce/engine"
+	"mrfs/internal/output/commit"
 	"mrfs/internal/output/spool"
+	"mrfs/internal/rerun"
 	"mrfs/outputs"
 	"mrfs/split"
 	"mrfs/store"
@@ -61,7 +63,7 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 		return r.printPlan()
 	}
 	config := j.Outputs
-	config.Atomic, config.Resume, config.Fingerprint = true, j.Resume, j.fingerprint()
+	config.Atomic, config.Resume, config.Fingerprint = true, j.Resume, rerun.Fingerprint(j.spelledOut(), j.Plan)
 	r.scratch = len(config.Outputs) == 0
 	if r.scratch {
 		dir, remove, err := r.makeScratch()
@@ -72,6 +74,16 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 		r.store = spool.Unsynced{Store: r.store}
 		config.Store, config.Outputs = r.store, []outputs.Output{{Name: "scratch", Dir: store.Join(dir, "job")}}
 	}
+	guard := rerun.NewGuard(r.store, j.programKey(), j.Plan)
+	config.Receipts, config.Warn = guard, r.display.warn
+	if err := r.openAndRun(ctx, config); err != nil {
+		return err
+	}
+	rerun.Acknowledge(r.store, guard.Receipt, r.display.warn)
+	return nil
+}
+
+func (r *run) openAndRun(ctx context.Context, config outputs.Config) error {
 	out, err := outputs.Open(config)
 	if errors.Is(err, outputs.ErrCommitted) {
 		r.display.warn(err.Error())
@@ -139,10 +151,17 @@ func (r *run) giveUp(out *outputs.Job, cause error) error {
 	switch {
 	case r.scratch || r.Pipes != nil || r.totals.finished.Load() == 0 && out.State() == nil:
 		_ = out.Abort()
-	case out.Close() == nil && r.totals.finished.Load() > 0 && !errors.Is(cause, split.ErrChanged):
+	case out.Close() == nil && r.totals.finished.Load() > 0 && resumeCanHelp(cause):
 		return fmt.Errorf("%w; --resume keeps the %s", cause, count(r.totals.finished.Load(), "finished task"))
 	}
 	return cause
+}
+
+// A finalFailure is a task's that another attempt, or a resumed job, would only repeat.
+type finalFailure struct{ error }
+
+func resumeCanHelp(cause error) bool {
+	return !errors.Is(cause, split.ErrChanged) && !commit.IsRefusal(cause) && !errors.As(cause, new(finalFailure))
 }
 
 // memoryShare is each task's part of the shuffle's memory. The default is meant

@@ -267,6 +267,8 @@ func (s *scheduler) takeFailure(r report) error {
 		s.display.say(fmt.Sprintf("warning: %s: %s; trying again", what, r.Failure))
 		s.requeue(t.Index)
 		return nil
+	case r.Final:
+		return finalFailure{fmt.Errorf("%s: %s", what, r.Failure)}
 	case failures > 1:
 		return fmt.Errorf("%s, after %d attempts: %s", what, failures, r.Failure)
 	}

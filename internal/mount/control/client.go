@@ -21,7 +21,7 @@ func connect(dir string, clearDead bool) (*Point, *Conn, error) {
 	case !clearDead:
 		return nil, nil, fmt.Errorf("the mount %s is dead: its server has gone; clear it with mrfs unmount", dir)
 	}
-	return nil, nil, cmp.Or(point.Detach(), fmt.Errorf("the mount %s was dead and is now cleared; nothing was committed, so run the job again", dir))
+	return nil, nil, cmp.Or(point.Detach(), fmt.Errorf("the mount %s was dead and is now cleared; nothing was committed, so run the job again, with --if-exists replace if it left files", dir))
 }
 
 // A Client asks things of mounts' servers, and says what it waits for when an
@@ -30,6 +30,8 @@ type Client struct {
 	Say func(note string)
 	// Quiet leaves out the waits that are a server's ordinary work.
 	Quiet bool
+	// Unmounting, if set, is called as a commit is about to unmount, after which there is no way back.
+	Unmounting func()
 }
 
 // Sync waits until every closed output file is in its store.
@@ -72,6 +74,9 @@ func (c Client) Commit(dir string, evenIfBusy bool) error {
 	})
 	if err != nil {
 		return err
+	}
+	if c.Unmounting != nil {
+		c.Unmounting()
 	}
 	if err := point.unmountSoon(evenIfBusy); err != nil {
 		return err

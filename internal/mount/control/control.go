@@ -121,11 +121,17 @@ type message struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
+// ErrInDoubt means that a commit may or may not have happened.
+var ErrInDoubt = errors.New("the mount's server ended during the commit; the next job on its outputs finishes or undoes that")
+
 // Call sends a request and returns the server's answer.
 func (c *Conn) Call(request Request) error {
 	var reply message
 	if json.NewEncoder(c.conn).Encode(message{Request: request}) != nil || c.decoder.Decode(&reply) != nil {
-		return fmt.Errorf("the mount's server ended during the %s; only outputs that have a _SUCCESS are whole", request)
+		if request == Commit {
+			return ErrInDoubt
+		}
+		return fmt.Errorf("the mount's server ended during the %s, and nothing was committed", request)
 	}
 	c.Warnings = reply.Warnings
 	if reply.Error != "" {

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -150,6 +151,9 @@ func (d *Dir) contested(rel string) error {
 func Refuse(errno syscall.Errno, format string, args ...any) error {
 	return refusal{errno, fmt.Sprintf(format, args...)}
 }
+
+// IsRefusal reports whether err comes from [Refuse], and so would come again with the same options.
+func IsRefusal(err error) bool { return errors.As(err, new(refusal)) }
 
 type refusal struct {
 	errno syscall.Errno

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"mrfs/internal/output/result"
-	"mrfs/store"
 )
 
 // A Receipt is a hidden file that an append commits together with its data, in
@@ -15,12 +14,11 @@ import (
 type Receipt struct {
 	JobID string
 	Loc   string
-	st    storage
 }
 
 // Receipt returns a job's receipt, whether or not that exists.
 func (g *Group) Receipt(jobID string) Receipt {
-	return Receipt{jobID, g.Dirs[0].at(result.ReceiptPrefix + jobID), g.Dirs[0].st}
+	return Receipt{jobID, g.Dirs[0].at(result.ReceiptPrefix + jobID)}
 }
 
 // Receipts lists those that exist.
@@ -32,11 +30,6 @@ func (g *Group) Receipts() (found []Receipt, err error) {
 		}
 	}
 	return found, err
-}
-
-// Remove is durable, lest a crash bring the receipt back and stop a job that is no retry.
-func (r Receipt) Remove() error {
-	return steps(func() error { return r.st.remove(r.Loc) }, func() error { return r.st.Sync(store.Dir(r.Loc)) })
 }
 
 // HoldsAppend reports whether any file is still there that a job with this fingerprint appended.
