@@ -37,9 +37,9 @@ func TestTypedFilesInEveryCommand(t *testing.T) {
 				cat mnt/in/main/* | cmp - events.jsonl
 				find mnt/records/main -type f | sort | sed -n 3p | xargs head -c 8; echo
 				mrfs unmount mnt
-				mrfs inspect $job > shown; grep -o -m 1 'into the [a-z ]* that starts here' shown
+				mrfs inspect $job > shown; grep -o -m 1 'into this row group\|into the block' shown
 			done`,
-			"700\n{\"id\":4,\ninto the row group that starts here\n700\n{\"id\":4,\ninto the block that starts here\n")
+			"700\n{\"id\":4,\ninto this row group\n700\n{\"id\":4,\ninto the block\n")
 	})
 }
 

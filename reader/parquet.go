@@ -25,7 +25,11 @@ func openParquet(src Source) (*typedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &typedFile{columns: file.Columns, open: func(v rows.View, r Range) (rowReader, error) {
+	groups := make([]Group, len(file.Groups))
+	for i, g := range file.Groups {
+		groups[i] = Group{Start: g.Start, End: g.End, Anchor: g.Middle, Rows: g.Rows}
+	}
+	return &typedFile{columns: file.Columns, groups: groups, open: func(v rows.View, r Range) (rowReader, error) {
 		reader, err := file.NewReader(v, r.Start, r.End)
 		if err == nil {
 			reader.Expect = src.Expect

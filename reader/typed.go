@@ -18,6 +18,7 @@ var typedKeys = []string{"as", "columns"}
 // A typedFile is what such a file's header or footer says.
 type typedFile struct {
 	columns []rows.Field
+	groups  []Group
 	// open gives the rows of a range.
 	open func(v rows.View, r Range) (rowReader, error)
 }
@@ -106,6 +107,21 @@ func (f *File) Columns() ([]Column, error) {
 		}
 	}
 	return columns, nil
+}
+
+// A Group is rows that are stored together in [Start, End), and share an anchor.
+type Group struct{ Start, End, Anchor, Rows int64 }
+
+// Groups is nil unless the file lists them, as Parquet does its row groups. The caller must not change it.
+func (f *File) Groups() ([]Group, error) {
+	if !f.format.Typed {
+		return nil, nil
+	}
+	t, err := f.openTyped()
+	if err != nil {
+		return nil, err
+	}
+	return t.groups, nil
 }
 
 // readTypedTraits finds the dialect and the header of rows that show as CSV or TSV.

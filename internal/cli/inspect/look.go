@@ -84,6 +84,11 @@ func (l *looker) look(task context.Context, at spot, context int) *scene {
 }
 
 func (s search) bothWays() {
+	// Glance has met any error already.
+	if groups, _ := s.reader.Groups(); len(groups) > 0 {
+		s.lookAtGroups(groups)
+		return
+	}
 	// The first line, which tells how lines end, is read outside any allowance.
 	_, s.err = s.reader.Header()
 	if s.err == nil && !s.isStart() {

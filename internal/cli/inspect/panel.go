@@ -61,6 +61,8 @@ func (s *scene) boundaryName() string {
 		return "end of file"
 	case s.in.entry() != "":
 		return s.in.entry()
+	case len(s.groups) > 0:
+		return s.storedUnit() + " at"
 	case s.inBlocks():
 		return s.in.codec(s.file) + " " + s.in.blockWord(s.file)
 	}
@@ -99,6 +101,9 @@ func (s *scene) table(context, width int, captions bool) *table {
 		t.markedText(*s.glimpse, " "+ink(t.splitOf(*s.glimpse), "│")+" ", "")
 		return t
 	}
+	if len(s.groups) > 0 {
+		return s.groupTable(context, width, captions)
+	}
 	before := s.before[max(len(s.before)-context, 0):]
 	after := s.after[:min(context, len(s.after))]
 	if s.hit != nil {
@@ -115,9 +120,7 @@ func (s *scene) table(context, width int, captions bool) *table {
 		return &table{}
 	}
 	t := newTable(s, all, width)
-	if captions && t.offsetWidth > 0 {
-		t.lines = append(t.lines, faint(padLeft("split", t.splitWidth)+"  "+padLeft(s.offsetCaption(), t.offsetWidth)))
-	}
+	t.caption(captions)
 	if s.longBefore && len(before) < context {
 		t.remark("a long record, not read")
 	}
@@ -155,6 +158,12 @@ func newTable(s *scene, rows []row, width int) *table {
 		}
 	}
 	return t
+}
+
+func (t *table) caption(wanted bool) {
+	if wanted && t.offsetWidth > 0 {
+		t.lines = append(t.lines, faint(padLeft("split", t.splitWidth)+"  "+padLeft(t.offsetCaption(), t.offsetWidth)))
+	}
 }
 
 func (s *scene) offsetCaption() string {
@@ -253,12 +262,16 @@ func (t *table) markedText(r row, gutter, tag string) {
 	}
 }
 
+func (t *table) spotLabel() string {
+	if t.asked {
+		return fmt.Sprint("byte ", t.offset)
+	}
+	return fmt.Sprint("cut at ", t.nominal())
+}
+
 // containerLabel places the spot in the straddler, whose stored bytes are not its text.
 func (t *table) containerLabel() string {
-	place := fmt.Sprint("cut at ", t.nominal())
-	if t.asked {
-		place = fmt.Sprint("byte ", t.offset)
-	}
+	place := t.spotLabel()
 	switch unit := t.storedUnit(); {
 	case t.straddler.into < 0 && t.in.entry() == "":
 		return place + ", before this"

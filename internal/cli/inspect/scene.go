@@ -14,6 +14,8 @@ type scene struct {
 	spot
 	// before and after are the nearest records that are anchored on each side.
 	before, after []row
+	// groups hold those records, if the format lists its groups.
+	groups []group
 	// late counts the records that are anchored before the spot and end past it.
 	// straddler is the first of them.
 	late      int
