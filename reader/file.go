@@ -30,6 +30,9 @@ type Source struct {
 	Warn func(message string)
 	// Guessed, if set, hears of what [Detect] and [File.Glance] guess, and from what.
 	Guessed func(guess string)
+	// Identity, if set, returns a text that changes whenever the stored bytes do, or
+	// is empty. With it, a compressed file's index is kept for later jobs.
+	Identity func() string
 }
 
 // A Range selects the records whose anchors lie in [Start, End).
@@ -37,6 +40,8 @@ type Range struct {
 	Start, End int64
 	// From, if set, is a known place at or before the range's first record.
 	From *Mark
+	// Checkpoint, if set, lets a codec begin near the range. It comes from [File.Pin].
+	Checkpoint string `identity:"-"`
 	// Until, if positive, makes the range the decoded bytes from From up to Until.
 	Until int64
 	// Limit, if positive, ends the range after so many records.
@@ -84,8 +89,9 @@ type textTraits struct {
 func NewFile(src Source, o Options) *File {
 	f := &File{src: src, opts: o, format: o.format(), codec: o.codecOf(src.Name)}
 	if f.codec != nil && o.Splittable(src.Name) {
-		f.seeker = f.codec.NewSeeker(codec.File{Data: src.Data, Size: src.Size})
+		f.seeker = f.codec.NewSeeker(codec.File{Data: src.Data, Size: src.Size, Identity: src.Identity})
 	}
+	f.index.saved = newSavedMarks(f)
 	return f
 }
 
@@ -138,20 +144,6 @@ func (f *File) Glance() (Glance, error) {
 		f.src.guessed("the encoding UTF-16, by its BOM")
 	}
 	return Glance{Access: probe.access(), Transcoded: probe.transcode, Dialect: probe.dialect}, nil
-}
-
-// MayHaveObstacle reports whether the content of a file of this name decides if it can be cut.
-func (o Options) MayHaveObstacle(name string) bool {
-	return o.format().obstacle != nil && o.Splittable(name)
-}
-
-// Obstacle says why the content of a file that is [Options.Splittable] keeps it
-// from being cut. It is empty if nothing does.
-func (f *File) Obstacle() (string, error) {
-	if !f.opts.MayHaveObstacle(f.src.Name) {
-		return "", nil
-	}
-	return f.format.obstacle(f)
 }
 
 func (f *File) sniff() error {

@@ -21,8 +21,10 @@ type Mark struct {
 type index struct {
 	mu    sync.Mutex
 	marks []Mark
-	// extending is held while scanning past the last mark.
-	extending sync.Mutex
+	saved *savedMarks // nil if none are kept
+	// extended is set while someone scans past the last mark. It is closed, and
+	// replaced, at each new mark and when that scan ends.
+	extended chan struct{}
 }
 
 // NeedsIndex reports whether, in a file of this name, a range can be found only
@@ -50,33 +52,70 @@ func (x *index) note(m Mark, spacing int64) int64 {
 	defer x.mu.Unlock()
 	if n := len(x.marks); n == 0 || m.Offset >= x.marks[n-1].Offset+spacing {
 		x.marks = append(x.marks, m)
+		x.saved.save(m)
+		if x.extended != nil {
+			close(x.extended)
+			x.extended = make(chan struct{})
+		}
 	}
 	return x.marks[len(x.marks)-1].Offset + spacing
 }
 
-// before returns the last mark anchored before an offset. The caller scans from
-// there to the offset and then calls done; others wait rather than scan as well.
+// before returns the last mark anchored before an offset. The caller scans from there
+// to the offset and then calls done. Others wait rather than scan as well, but each only
+// until that scan has passed its own offset.
 func (x *index) before(offset int64) (m Mark, done func()) {
-	if m, isLast := x.search(offset); !isLast {
-		return m, func() {}
+	saved, isSaved := x.saved.near(offset)
+	for {
+		m, extended, mine := x.search(offset, !isSaved)
+		switch {
+		case isSaved && saved.Offset > m.Offset:
+			return saved, func() {}
+		case mine:
+			return m, x.endExtending
+		case extended == nil:
+			return m, func() {}
+		}
+		<-extended
 	}
-	x.extending.Lock()
-	m, _ = x.search(offset)
-	return m, x.extending.Unlock
 }
 
-func (x *index) search(offset int64) (m Mark, isLast bool) {
+// search finds the last mark before an offset. If the index ends there and is to be
+// extended, that is either the caller's job, or it has a channel to wait on.
+func (x *index) search(offset int64, extend bool) (m Mark, extended <-chan struct{}, mine bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	i := sort.Search(len(x.marks), func(i int) bool { return x.marks[i].Anchor >= offset })
 	if i > 0 {
 		m = x.marks[i-1]
 	}
-	return m, i == len(x.marks)
+	switch {
+	case i < len(x.marks) || !extend:
+		return m, nil, false
+	case x.extended != nil:
+		return m, x.extended, false
+	}
+	x.extended = make(chan struct{})
+	return m, nil, true
 }
 
-// Pin returns r with a From, if one saves another process a scan from the start.
+func (x *index) endExtending() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	close(x.extended)
+	x.extended = nil
+}
+
+// Pin returns r with a From and a Checkpoint, where they save another process a pass from the start.
 func (f *File) Pin(r Range) (Range, error) {
+	r, err := f.pinRecord(r)
+	if err != nil {
+		return r, err
+	}
+	return f.pinDecoder(r)
+}
+
+func (f *File) pinRecord(r Range) (Range, error) {
 	if r.From != nil || r.Start == 0 || !f.indexed() {
 		return r, nil
 	}

@@ -32,6 +32,8 @@ type Options struct {
 	Encoding string
 	// Decode is a shell command that each file is piped through, before any Codec.
 	Decode string
+	// SplitCompressed cuts gzip, zstd and xz files too, which Hadoop does not.
+	SplitCompressed bool
 
 	Newline     string // auto, any or lf
 	Delimiter   string
@@ -152,7 +154,7 @@ func (o Options) Splittable(name string) bool {
 	}
 	if f.text {
 		enc, _ := lookupEncoding(o.Encoding)
-		return enc == nil && (c == nil || c.Seeks())
+		return enc == nil && (c == nil || c.Seeks(o.SplitCompressed))
 	}
 	return !f.OneRecord && c == nil
 }

@@ -7,6 +7,8 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+
+	"mrfs/internal/codec"
 )
 
 // A Record is valid until its Scanner moves on.
@@ -48,6 +50,9 @@ type Scanner struct {
 
 // Scan opens a range. The caller must close the Scanner.
 func (f *File) Scan(r Range) (*Scanner, error) {
+	if pinner, ok := f.seeker.(codec.Pinner); ok && r.Checkpoint != "" {
+		pinner.Adopt(r.Checkpoint)
+	}
 	if err := f.sniff(); err != nil {
 		return nil, err
 	}

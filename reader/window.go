@@ -3,6 +3,7 @@ package reader
 import (
 	"errors"
 	"io"
+	"sort"
 
 	"mrfs/internal/codec"
 )
@@ -192,10 +193,12 @@ func (b *blockStream) Read(p []byte) (int, error) {
 }
 
 func (b *blockStream) holding(offset int64) blockStart {
-	for i := len(b.starts) - 1; i >= 0; i-- {
-		if b.starts[i].offset <= offset {
-			return b.starts[i]
-		}
+	n := len(b.starts)
+	if n > 0 && b.starts[n-1].offset > offset {
+		n = sort.Search(n, func(i int) bool { return b.starts[i].offset > offset })
 	}
-	return blockStart{}
+	if n == 0 {
+		return blockStart{}
+	}
+	return b.starts[n-1]
 }

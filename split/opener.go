@@ -142,7 +142,10 @@ func (o *Opener) shownHeader(s Split) (reader.Header, error) {
 // machine can read it without scanning its files from their start.
 func (o *Opener) Pin(s Split) (Split, error) {
 	s.Parts = slices.Clone(s.Parts)
-	if !slices.ContainsFunc(s.Parts, func(p Part) bool { return p.From == nil && p.Start > 0 && s.Reader.NeedsIndex(p.File.Path) }) {
+	needsPass := func(p Part) bool {
+		return p.Start > 0 && (p.From == nil && s.Reader.NeedsIndex(p.File.Path) || s.Reader.SplitCompressed && s.Reader.CodecOf(p.File.Path) != "")
+	}
+	if !slices.ContainsFunc(s.Parts, needsPass) {
 		return s, nil
 	}
 	err := o.eachPart(s, func(i int, f *openFile) (err error) {

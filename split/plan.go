@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
-
 	"mrfs/internal/warning"
 	"mrfs/reader"
 	"mrfs/store"
@@ -44,7 +42,7 @@ type File struct {
 	Sample uint64
 	// Splittable files are cut by size; any other is one split.
 	Splittable bool
-	// Obstacle says why a file is not Splittable, if the cause is its content.
+	// Obstacle says why a file is not Splittable, if that is a surprise. See [reader.File.Obstacle].
 	Obstacle string `identity:"-"`
 }
 
@@ -135,6 +133,7 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 			return nil, err
 		}
 		p.doubtColumns(st, warn)
+		p.warnOfObstacles(warn)
 		sampleRecent(st, p.Files)
 		if err := p.Cut(st); err != nil {
 			return nil, err
@@ -177,29 +176,6 @@ func (p *InputPlan) detect(st store.Store, warn func(string)) error {
 	p.Dialect, p.Columns = glance.Dialect, p.firstColumns(first, src)
 	p.Access, first.Splittable = glance.Access, first.Splittable && !glance.Transcoded
 	return err
-}
-
-// findObstacles looks into the files whose content may keep them from being cut.
-func (p *InputPlan) findObstacles(st store.Store) error {
-	const atOnce = 16
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for _, f := range p.Files {
-		if !f.Splittable || f.Size == 0 || p.Head > 0 || !p.Reader.MayHaveObstacle(f.Path) {
-			continue
-		}
-		group.Go(func() (err error) {
-			src := newSource(st, f)
-			if err := src.open(); err != nil {
-				return err
-			}
-			defer src.close()
-			f.Obstacle, err = reader.NewFile(src.forReader(nil), p.Reader).Obstacle()
-			f.Splittable = f.Obstacle == ""
-			return err
-		})
-	}
-	return group.Wait()
 }
 
 // Cut replaces the splits with those that the input's options now give.

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"mrfs/internal/testing/testenv"
 	"mrfs/reader"
 	"mrfs/split"
 )
@@ -172,6 +173,7 @@ var tokens = rapid.Custom(func(t *rapid.T) string {
 })
 
 func TestEveryRecordOnce(t *testing.T) {
+	testenv.NeedTools(t, "xz")
 	dir := t.TempDir()
 	for _, base := range textOptions {
 		t.Run(fmt.Sprintf("%s%q%q%d,%d", base.Format, base.Delimiter, base.RecordStart, base.RecordLines, base.Lines), rapid.MakeCheck(func(t *rapid.T) {
@@ -182,14 +184,16 @@ func TestEveryRecordOnce(t *testing.T) {
 			pieces := rapid.SliceOfN(rapid.Map(rapid.SliceOfN(tokens, 0, 20), func(s []string) string { return strings.Join(s, "") }), 1, 5).Draw(t, "pieces")
 			data := strings.Join(pieces, "")
 			stored := data
-			if o.Codec = rapid.SampledFrom([]string{"none", "none", "none", "none", "bzip2", "gzip"}).Draw(t, "codec"); o.Codec != "none" {
-				stored = compress(t, o.Codec, pieces...)
+			o.Codec = "none"
+			if rapid.Bool().Draw(t, "compressed") {
+				kind := rapid.SampledFrom(storedKinds).Draw(t, "kind")
+				o.Codec, o.SplitCompressed, stored = kind.codec, kind.cut, kind.store(t, pieces)
 			}
 			if o.Format == "text" && !o.MultiLine() && rapid.IntRange(0, 4).Draw(t, "limited") == 3 {
 				o.MaxRecord = rapid.Int64Range(1, 20).Draw(t, "max-record")
 			}
 			least := int64(len(stored)/200 + 1)
-			if o.Codec == "bzip2" {
+			if o.Codec != "none" {
 				least = int64(len(stored)/8 + 1)
 			}
 			size := rapid.Int64Range(least, int64(len(stored))+least).Draw(t, "size")

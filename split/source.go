@@ -58,7 +58,7 @@ func newSource(st store.Store, f *File) *source {
 }
 
 func (s *source) forReader(warn func(string)) reader.Source {
-	return reader.Source{Name: s.file.Path, Data: s, Size: s.file.Size, Cut: s.grown, Expect: s.expect, Warn: warn}
+	return reader.Source{Name: s.file.Path, Data: s, Size: s.file.Size, Cut: s.grown, Expect: s.expect, Warn: warn, Identity: s.identity}
 }
 
 // pinned reports whether the store gives only the planned bytes, so that a read needs no check.

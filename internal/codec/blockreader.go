@@ -9,7 +9,7 @@ import (
 
 type bzip2Seeker File
 
-func newBzip2Seeker(f File) Seeker { return bzip2Seeker(f) }
+func newBzip2Seeker(_ *Codec, f File) Seeker { return bzip2Seeker(f) }
 
 func (s bzip2Seeker) From(start, end int64) Blocks {
 	blocks := NewBlockReader(s.Data, s.Size, start)
@@ -29,8 +29,9 @@ var ahead = make(chan struct{}, 2*runtime.GOMAXPROCS(0))
 
 var spareBlocks = sync.Pool{New: func() any { return new(block) }}
 
-// A BlockReader reads a bzip2 file from any block to the file's end, across
-// streams. It is not safe for concurrent use, and reads the file only within Next.
+// A BlockReader reads a bzip2 file from any block to the file's end, across streams.
+// A block is anchored where its magic begins, and the first at 0.
+// It is not safe for concurrent use, and reads the file only within Next.
 type BlockReader struct {
 	file        io.ReaderAt
 	size        int64

@@ -35,7 +35,9 @@ type Codec struct {
 	magic      string
 	newDecoder func() decoder
 	newEncoder func() (encoder, error) // nil if it is only read
-	newSeeker  func(File) Seeker
+	newSeeker  func(*Codec, File) Seeker
+	// hadoopSeeks means that Hadoop cuts such files too.
+	hadoopSeeks bool
 
 	readers, encoders sync.Pool
 }
@@ -44,7 +46,7 @@ var table = []*Codec{
 	{
 		Name: "gzip", Title: "gzip", Ext: ".gz", classes: []string{"GzipCodec"}, magic: `1f8b08`,
 		otherExts:  map[string]string{".gzip": "", ".bgz": "", ".bgzf": "", ".tgz": ".tar"},
-		newDecoder: newGzipDecoder, newEncoder: newGzipEncoder,
+		newDecoder: newGzipDecoder, newEncoder: newGzipEncoder, newSeeker: newGzipSeeker, Unit: "block",
 	},
 	{
 		Name: "deflate", Title: "zlib", Ext: ".deflate", classes: []string{"DefaultCodec", "DeflateCodec"},
@@ -54,13 +56,13 @@ var table = []*Codec{
 	{
 		Name: "bzip2", Title: "bzip2", Ext: ".bz2", classes: []string{"BZip2Codec"}, magic: `425a683[1-9](314159265359|177245385090)`,
 		otherExts:  map[string]string{".bzip2": "", ".tbz2": ".tar", ".tbz": ".tar"},
-		newDecoder: newBzip2Decoder, newEncoder: newBzip2Encoder, newSeeker: newBzip2Seeker, Unit: "block",
+		newDecoder: newBzip2Decoder, newEncoder: newBzip2Encoder, newSeeker: newBzip2Seeker, Unit: "block", hadoopSeeks: true,
 	},
 	{
 		// pzstd begins with a skippable frame of four bytes.
 		Name: "zstd", Title: "zstd", Ext: ".zst", classes: []string{"ZStandardCodec"}, magic: `(5.2a4d1804000000.{8})?28b52ffd`,
 		otherExts:  map[string]string{".zstd": "", ".tzst": ".tar"},
-		newDecoder: newZstdDecoder, newEncoder: newZstdEncoder,
+		newDecoder: newZstdDecoder, newEncoder: newZstdEncoder, newSeeker: newZstdSeeker, Unit: "frame",
 	},
 	{
 		Name: "snappy", Title: "Snappy", Ext: ".snappy", classes: []string{"SnappyCodec"}, magic: `ff060000734e61507059|82534e4150505900`,
@@ -75,7 +77,7 @@ var table = []*Codec{
 	{
 		Name: "xz", Title: "xz", Ext: ".xz", magic: `fd377a585a00`,
 		otherExts:  map[string]string{".txz": ".tar"},
-		newDecoder: newXZDecoder,
+		newDecoder: newXZDecoder, newSeeker: newXZSeeker, Unit: "block",
 	},
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
+const gzipMagic = "\x1f\x8b"
+
 func newGzipEncoder() (encoder, error) { return gzip.NewWriter(nil), nil }
 func newZlibEncoder() (encoder, error) { return zlib.NewWriter(nil), nil }
 
@@ -26,7 +28,7 @@ type members struct {
 func newGzipDecoder() decoder {
 	var z gzip.Reader
 	return &members{padded: true, open: func(in *bufio.Reader) (io.Reader, error) {
-		if !startsWith(in, "\x1f\x8b") {
+		if !startsWith(in, gzipMagic) {
 			return nil, errForeign
 		}
 		err := z.Reset(in)

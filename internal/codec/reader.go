@@ -81,13 +81,14 @@ type stream struct {
 	err    error
 }
 
-func (c *Codec) open(r io.Reader) (*stream, error) {
+// openAt decodes r, whose first byte is stored at offset.
+func (c *Codec) openAt(r io.Reader, offset int64) (*stream, error) {
 	s, ok := c.readers.Get().(*stream)
 	if !ok {
 		s = &stream{codec: c, dec: c.newDecoder()}
 		s.in = bufio.NewReaderSize(&s.source, 128<<10)
 	}
-	s.source, s.err = source{r: r}, nil
+	s.source, s.err = source{r: r, offset: offset}, nil
 	s.in.Reset(&s.source)
 	_, err := s.in.Peek(1)
 	if err == nil {
@@ -129,7 +130,7 @@ func (s *stream) release() {
 
 // NewReader decompresses r, reading concatenated streams as one. Close leaves r open.
 func (c *Codec) NewReader(r io.Reader) (io.ReadCloser, error) {
-	s, err := c.open(r)
+	s, err := c.openAt(r, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +162,7 @@ var ErrTooLarge = errors.New("decompressed data is too large")
 // Decode decompresses src, to at most limit bytes, reusing buf's memory.
 func (c *Codec) Decode(buf, src []byte, limit int64) ([]byte, error) {
 	buf = buf[:0]
-	s, err := c.open(bytes.NewReader(src))
+	s, err := c.openAt(bytes.NewReader(src), 0)
 	if err != nil {
 		return buf, err
 	}

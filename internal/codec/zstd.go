@@ -7,6 +7,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
+const zstdMagic = "\x28\xb5\x2f\xfd"
+
 // maxZstdWindow is the zstd tool's own default limit, and what its --long uses.
 const maxZstdWindow = 128 << 20
 
@@ -19,7 +21,7 @@ type zstdDecoder struct{ *zstd.Decoder }
 func newZstdDecoder() decoder { return new(zstdDecoder) }
 
 func (z *zstdDecoder) start(in *bufio.Reader) (err error) {
-	if !startsWith(in, "\x28\xb5\x2f\xfd") && !atSkippableFrame(in) {
+	if !startsWith(in, zstdMagic) && !atSkippableFrame(in) {
 		return errForeign
 	}
 	if z.Decoder == nil {

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"path"
 	"slices"
+	"strings"
 
 	"mrfs/internal/cli/printable"
 	"mrfs/reader"
@@ -60,13 +61,18 @@ func (in *input) advice(st store.Store) []string {
 
 // obstacle is why a file cannot be cut, and how to remove it.
 func (in *input) obstacle(f *file) (why, fix string) {
+	onRequest := in.Reader
+	onRequest.SplitCompressed = true
 	switch codec := in.codec(f); {
 	case in.Reader.Traits().OneRecord:
 		return "a whole file is one record", ""
 	case in.Reader.Decode != "":
 		return "the command of --decode reads it from its start", "decode it into a file first"
 	case f.Obstacle != "":
-		return f.Obstacle, "store it in smaller pieces"
+		why, fix, _ = strings.Cut(f.Obstacle, "; ")
+		return why, cmp.Or(fix, "store it in smaller pieces")
+	case !in.Reader.SplitCompressed && codec != "" && !in.Reader.Splittable(f.Path) && onRequest.Splittable(f.Path):
+		return codec + " can be read only from its start", "add --split-compressed, or store it plain or as bzip2"
 	case codec == "" || in.Reader.IsText() && (reader.Options{Codec: codec}).Splittable(f.Path):
 		return "text that is not UTF-8 can be read only from its start", "convert it to UTF-8, or cut it by count with --lines"
 	case in.Reader.IsText():

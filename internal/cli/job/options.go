@@ -113,6 +113,8 @@ var options = []option{
 		count(1, func(t target) *int64 { return &t.in.Head }), nil},
 	{Inputs, "codec", "", "`CODEC`, whatever the extension: none, " + strings.Join(codec.Readable(), ", "),
 		text(func(t target) *string { return &t.in.Reader.Codec }), nil},
+	{Inputs, "split-compressed", "", "cut gzip, zstd and xz files into splits too, by their stored bytes",
+		flag(func(t target) *bool { return &t.in.Reader.SplitCompressed }), nil},
 	{Inputs, "decode", "", "pipe each file through `CMD` first, as in 'lzop -dc'; a file is then one split",
 		text(func(t target) *string { return &t.in.Reader.Decode }), nil},
 	{Inputs, "encoding", "", "the text's `ENCODING`, if not UTF-8: gbk, latin1, ...",

@@ -93,7 +93,10 @@ func (c *comparison) run(b batch) error {
 	if len(b.files) == 0 {
 		return nil
 	}
-	whole := split.Split{Input: c.in.Name, Reader: &c.in.Reader}
+	// The unsplit read uses the codec's plain decoder, and no index.
+	options := c.in.Reader
+	options.SplitCompressed = false
+	whole := split.Split{Input: c.in.Name, Reader: &options}
 	for _, f := range b.files {
 		whole.Parts = append(whole.Parts, split.Part{File: f, Range: reader.Everything()})
 	}
