@@ -25,6 +25,9 @@ var presets = []preset{
 // It also gives header the value that table and header-match imply.
 // The options may not be valid for that format: see [Options.Validate].
 func Detect(src Source, o Options) (Options, error) {
+	if o.misnamed(src) {
+		o.PlainExt = path.Ext(src.Name)
+	}
 	if o.Header == "" && (o.Table || o.HeaderMatch != "") {
 		o.Header = "repeat"
 	}
@@ -75,6 +78,17 @@ func detectByName(src Source, o Options) Options {
 		o.Format = nlineFormat.name
 	}
 	return o
+}
+
+// misnamed finds a file that is named as if compressed, by an extension such as .gzip,
+// and is not. Hadoop knows no such extension, and so reads the file as it is.
+func (o Options) misnamed(src Source) bool {
+	c := o.codecOf(src.Name)
+	if c == nil || o.Codec != "" || strings.EqualFold(path.Ext(src.Name), c.Ext) {
+		return false
+	}
+	head, err := src.head()
+	return err == nil && codec.ByMagic(head) != c
 }
 
 // innerExtension is in lower case, and looks behind a codec's: it is .csv for a.CSV.gz.

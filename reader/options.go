@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ type Options struct {
 	Format string
 	// Guessed is set by Detect: a file in another container is then an error.
 	Guessed bool
+	// PlainExt is set by Detect: a codec's extension, which this input gives to plain files.
+	PlainExt string `identity:"-"`
 
 	Codec    string
 	Encoding string
@@ -177,7 +180,7 @@ func (o Options) codecOf(name string) *codec.Codec {
 		return nil
 	case o.Codec != "":
 		return codec.ByName(o.Codec)
-	case f.OneRecord, o.Decode != "":
+	case f.OneRecord, o.Decode != "", o.PlainExt != "" && path.Ext(name) == o.PlainExt:
 		return nil
 	}
 	return codec.ByPath(name)

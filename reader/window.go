@@ -61,7 +61,7 @@ func (f *File) openDecoder(at Mark, end int64) (*window, error) {
 		w.r, w.release = run, func() { _ = run.Close() }
 	}
 	switch {
-	case f.codec == nil:
+	case f.codec == nil, f.opts.misnamed(f.src):
 	case f.seeker != nil && !f.transcode:
 		blocks := f.seeker.From(at.Stored, end)
 		w.blocks = &blockStream{blocks: blocks, end: at.Base}

@@ -174,6 +174,7 @@ var tokens = rapid.Custom(func(t *rapid.T) string {
 
 func TestEveryRecordOnce(t *testing.T) {
 	testenv.NeedTools(t, "xz")
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	dir := t.TempDir()
 	for _, base := range textOptions {
 		t.Run(fmt.Sprintf("%s%q%q%d,%d", base.Format, base.Delimiter, base.RecordStart, base.RecordLines, base.Lines), rapid.MakeCheck(func(t *rapid.T) {
