@@ -58,8 +58,9 @@ func (r *run) checkReach() error {
 	for _, o := range r.Outputs.Outputs {
 		paths = append(paths, o.Dir)
 	}
-	if i := slices.IndexFunc(paths, store.IsLocal); i >= 0 && r.engine.OnlyHDFS {
-		return fmt.Errorf("the nodes cannot see %s; with --engine %s, inputs and outputs must be on HDFS, as in hdfs:///path", paths[i], r.Engine)
+	onlyHere := func(loc string) bool { return store.TraitsOf(r.store, loc).OSPaths }
+	if i := slices.IndexFunc(paths, onlyHere); i >= 0 && r.engine.OnlyHDFS {
+		return fmt.Errorf("the nodes cannot see %s; with --engine %s, inputs and outputs must be on HDFS or S3, as in hdfs:///path", paths[i], r.Engine)
 	}
 	return nil
 }
@@ -125,6 +126,14 @@ func (s *scheduler) clusterRound() error {
 		batch.Size = min(batch.Size, s.Jobs*workersPerSlot)
 	}
 	batch.Dir = store.Join(s.spec.Outputs.SharedDir(), batch.Name)
+	// Hadoop itself reads the round's list of workers, and may know nothing of the object store.
+	if _, foreign := store.As[store.ObjectStore](s.store, batch.Dir); foreign && s.engine.OnlyHDFS {
+		home, err := s.HomeOnHDFS()
+		if err != nil {
+			return err
+		}
+		batch.Dir = store.Join(home, "."+batch.Name)
+	}
 	batch.Command = []string{WorkCommand, batch.Dir}
 	defer store.RemoveAll(s.store, batch.Dir) //nolint:errcheck // what is left goes with the job's _temporary
 	if err := s.writeOrders(batch, tasks); err != nil {

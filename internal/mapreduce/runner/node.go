@@ -39,7 +39,7 @@ func Work(ctx context.Context, st store.Store, round, index string) error {
 	n.host, _ = os.Hostname() // only for messages
 	route.LimitMemory(n.Memory)
 	n.warn = func(warning string) { _ = n.send(message{Warning: warning}) }
-	n.opener = split.NewOpener(st, n.warn)
+	n.opener = split.NewOpener(store.WithContext(ctx, st), n.warn)
 	n.onStatus = func(task, status string) { n.status.Store(&message{Task: task, Status: status}) }
 	if _, err := os.Stat(n.Tmp); err != nil {
 		n.Tmp = os.TempDir()
@@ -101,6 +101,9 @@ func (n *node) send(m message) error {
 		return err
 	}
 	name := fmt.Sprint(time.Now().UnixNano(), "-", rand.Text())
+	if objects, ok := store.As[store.ObjectStore](n.store, n.round); ok {
+		return objects.Put(store.Join(n.round, messagesDir, name), data)
+	}
 	unfinished := store.Join(n.round, messagesDir, "."+name)
 	if err := store.WriteFile(n.store, unfinished, data); err != nil {
 		return err
