@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"mrfs/internal/testing/hadooptest"
+	"mrfs/internal/testing/s3test"
 	"mrfs/internal/testing/testenv"
 )
 
@@ -58,6 +59,8 @@ func sandboxForPage(t *testing.T, page string) *sandbox {
 		needYARN(t)
 	case "hdfs.md":
 		hadooptest.Need(t)
+	case "s3.md":
+		s.env = append(s.env, s3test.Env(s3test.Endpoint(t))...)
 	default:
 		s.env = append(s.env, "HADOOP_CONF_DIR="+s.tmpDir())
 	}

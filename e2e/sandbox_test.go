@@ -49,7 +49,7 @@ func newSandbox(t *testing.T) *sandbox {
 	must(t, os.Mkdir(s.dir, 0o755))
 	must(t, os.Mkdir(s.tmpDir(), 0o755))
 	s.env = append(os.Environ(),
-		"PATH="+binDir+":"+os.Getenv("PATH"), "TMPDIR="+s.tmpDir(), "LC_ALL=C",
+		"PATH="+binDir+":"+os.Getenv("PATH"), "TMPDIR="+s.tmpDir(), "LC_ALL=C", "AWS_EC2_METADATA_DISABLED=true",
 		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(binDir, "race"))
 	return s
 }
