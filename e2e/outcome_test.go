@@ -25,6 +25,7 @@ func TestASignalLetsABegunCommitFinish(t *testing.T) {
 			at := `SIGNAL_AT='journal.json 1 ` + signal + ` 2 `
 			s.want(at+`self' mrfs run -q in -o o --if-exists append`+whole, want)
 			s.want(at+`both' mrfs exec in -o o --if-exists append -- `+copyAll+whole, want)
+			s.want(`exec 2> >(:); wait $!; `+at+`both' mrfs exec in -o o -- `+copyAll+whole, want) // nobody reads what it says of the signal
 			s.want(at+`pid' mrfs mount mnt -o o --atomic; cp in mnt/out/main/part; sh -c 'echo $$ > pid; exec mrfs unmount mnt'`+whole, want)
 		}
 	})

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -119,8 +118,7 @@ type relay struct {
 const signalled = 128
 
 func (r *relay) start(lifeline io.Closer) {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, interrupt.Signals()...)
+	signals := interrupt.Catch()
 	go func() {
 		for s := range signals {
 			r.mu.Lock()

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"os"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -66,8 +65,6 @@ func runJob(j *job.Job, program runner.Program) error {
 		return job.UsageError{Err: err}
 	}
 	route.LimitMemory(j.Shuffle.Memory)
-	// Go would die at once when our reader goes, and leave the job's files behind.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	err = whole.Run(interrupt.Watch(say), os.Stdout, os.Stderr)
 	if errors.Is(err, syscall.EPIPE) && (len(j.Outputs) == 0 || j.Run.DryRun) {
 		return exitStatus(128 + syscall.SIGPIPE)

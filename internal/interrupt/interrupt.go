@@ -14,12 +14,17 @@ import (
 // TooLate is what to tell a user whose signal came during the commit.
 const TooLate = "the signal came too late to stop the commit"
 
-// Signals are those that ask a process to end. SIGHUP is left out if it is ignored, as under nohup.
-func Signals() []os.Signal {
-	if signal.Ignored(syscall.SIGHUP) {
-		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+// Catch returns the signals that ask the process to end, but for a SIGHUP that is
+// ignored, as under nohup. It also keeps a write to a closed stdout or stderr from
+// killing the process, since the Ctrl-C that reaches us has reached their reader too.
+func Catch() chan os.Signal {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
 	}
-	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
+	return signals
 }
 
 type guard struct {
@@ -41,8 +46,7 @@ func Ignore(say func(string)) { (&guard{shielded: true}).watch(say) }
 
 func (g *guard) watch(say func(string)) context.Context {
 	ctx, cancel := context.WithCancelCause(context.WithValue(context.Background(), guardKey{}, g))
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, Signals()...)
+	signals := Catch()
 	go func() {
 		<-signals
 		g.mu.Lock()
