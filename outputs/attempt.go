@@ -8,6 +8,7 @@ import (
 	"mrfs/internal/output/commit"
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/result"
+	"mrfs/internal/output/route"
 	"mrfs/internal/output/spool"
 	"mrfs/internal/output/tree"
 	"mrfs/store"
@@ -16,6 +17,9 @@ import (
 // An Attempt is one try at a task. It ends in Commit or Abort. Its methods must
 // not be called at the same time as each other or as its writers' methods.
 type Attempt struct {
+	// Origin may be set before the first write. It describes what goes to Create's writers.
+	Origin Origin
+
 	tasks     Tasks
 	st        store.Store
 	task, tmp string
@@ -28,6 +32,10 @@ type Attempt struct {
 	writers []*fileWriter
 	ended   bool
 }
+
+// An Origin is what is known of where an attempt's records come from, which tells
+// a header among them from a row that looks like one.
+type Origin = route.Origin
 
 // Writers with one sinkKey are joined.
 type sinkKey struct{ dir, likeness, file string }
@@ -64,26 +72,27 @@ func keyFor(o *encode.Output, file string) sinkKey {
 	return sinkKey{o.Dir, o.Likeness(), file}
 }
 
-func (a *Attempt) writer(o *encode.Output, file string) (io.WriteCloser, error) {
-	key := keyFor(o, file)
+func (a *Attempt) writer(o *encode.Output, w encode.Writer) (io.WriteCloser, error) {
+	key := keyFor(o, w.File)
 	if a.sinks[key] == nil {
 		stage, err := a.stored.Stage(o.Dir)
 		if err != nil {
 			return nil, err
 		}
-		s, err := stage.NewSink(o, file)
+		s, err := stage.NewSink(o, w.File)
 		if err != nil {
 			return nil, err
 		}
 		a.sinks[key], a.order = s, append(a.order, key)
 	}
-	return a.sinks[key].Writer(o, file, a.unique(o, a.task)), nil
+	w.Task = a.unique(o, a.task)
+	return a.sinks[key].Writer(o, w), nil
 }
 
 // Create returns a writer for a file of an output, such as part-m-00003. Its bytes
 // are encoded and routed as they come, and Commit ends it. The file is left out
 // if nothing is written, unless evenIfEmpty is set. With append, its name gains
-// the job's id.
+// the job's id. Then comes the output's suffix or, under table, that of its rows.
 func (a *Attempt) Create(output, file string, evenIfEmpty bool) (io.Writer, error) {
 	o := a.tasks.output(output)
 	if o == nil || !result.IsRelative(file) {
@@ -92,7 +101,7 @@ func (a *Attempt) Create(output, file string, evenIfEmpty bool) (io.Writer, erro
 	w := &fileWriter{attempt: a, output: o, file: a.unique(o, file)}
 	a.writers = append(a.writers, w)
 	if evenIfEmpty {
-		w.open()
+		w.open(true)
 	}
 	return w, w.err
 }
@@ -101,24 +110,38 @@ type fileWriter struct {
 	attempt *Attempt
 	output  *encode.Output
 	file    string
-	w       io.WriteCloser
-	err     error
+	// start is what is written while the file's name is not yet known.
+	start []byte
+	w     io.WriteCloser
+	err   error
 }
 
-func (w *fileWriter) open() {
-	w.w, w.err = w.attempt.writer(w.output, w.file)
-	w.err = wrapFile(w.output, w.file, w.err)
+// open does nothing if the name depends on bytes that are yet to come.
+func (w *fileWriter) open(whole bool) {
+	suffix, ok := w.output.SuffixFor("", w.start, whole)
+	if !ok {
+		return
+	}
+	w.file += suffix
+	w.w, w.err = w.attempt.writer(w.output, encode.Writer{Origin: w.attempt.Origin, File: w.file, Suffix: suffix})
+	if w.err == nil {
+		_, w.err = w.w.Write(w.start)
+	}
+	w.start, w.err = nil, wrapFile(w.output, w.file, w.err)
 }
 
 func (w *fileWriter) Write(p []byte) (int, error) {
-	if w.attempt.ended {
+	switch {
+	case w.attempt.ended:
 		return 0, tree.ErrEnded
-	}
-	if w.w == nil && w.err == nil && len(p) > 0 {
-		w.open()
-	}
-	if w.w == nil || w.err != nil {
+	case w.err != nil || len(p) == 0:
 		return 0, w.err
+	case w.w == nil:
+		held := min(len(p), 64<<10)
+		w.start = append(w.start, p[:held]...)
+		w.open(false)
+		n, err := w.Write(p[held:])
+		return held + n, err
 	}
 	n, err := w.w.Write(p)
 	w.err = wrapFile(w.output, w.file, err)
@@ -126,6 +149,9 @@ func (w *fileWriter) Write(p []byte) (int, error) {
 }
 
 func (w *fileWriter) close() error {
+	if len(w.start) > 0 {
+		w.open(true)
+	}
 	if w.w == nil || w.err != nil {
 		return w.err
 	}

@@ -9,11 +9,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mrfs/internal/format/dialect"
 	"mrfs/internal/output/commit"
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/result"
 	"mrfs/internal/output/spool"
 	"mrfs/internal/output/tree"
+	"mrfs/internal/warning"
 	"mrfs/store"
 )
 
@@ -34,7 +36,8 @@ type Config struct {
 	// Receipts, if set with Fingerprint, do that for an append whatever runs in
 	// between, and however its input changes.
 	Receipts Receipts
-	// Warn, if set, is told what a commit did that the user may not expect.
+	// Warn, if set, is told what a commit did that the user may not expect, and of
+	// doubtful rows in the files of the tree.
 	Warn func(message string)
 	// Tmp is a local directory for spools; by default the system's.
 	Tmp string
@@ -50,10 +53,21 @@ type Config struct {
 	HeaderRepeats bool
 	// Separator parts CSV fields. If it is empty, the header or first row decides.
 	Separator string
+	// Dialect, if set, is that of the input's rows, as its plan has it.
+	Dialect dialect.Rules
+	// Table makes each writer's first record its header. The headers of an output must
+	// be equal, and each of its files starts with one.
+	Table bool
+	// Mapped means that commands stand between the input and the outputs, so a
+	// column that Header lacks may yet be in a header that they write.
+	Mapped bool
 }
 
 func (c Config) layout() encode.Layout {
-	return encode.Layout{NUL: c.NUL, Header: c.Header, HeaderRepeats: c.HeaderRepeats, Separator: c.Separator}
+	return encode.Layout{
+		NUL: c.NUL, Header: c.Header, HeaderRepeats: c.HeaderRepeats, Separator: c.Separator,
+		Dialect: c.Dialect, Table: c.Table, Mapped: c.Mapped,
+	}
 }
 
 // A Job holds the locks on its outputs' directories until Commit succeeds or
@@ -68,6 +82,8 @@ type Job struct {
 	resumable atomic.Bool
 	state     []byte
 	receipt   []byte // nil if the job leaves none
+
+	warned warning.Set
 
 	ending sync.Mutex
 	ended  bool
@@ -101,6 +117,7 @@ func (j *Job) open() error {
 		if err != nil {
 			return o.Wrap(err)
 		}
+		o.Warn = j.warn
 		j.files.AddRoot(o, d)
 	}
 	for i, o := range j.tasks.outputs {
@@ -188,12 +205,19 @@ func (j *Job) commit(ctx context.Context, from Provenance) ([]*commit.Piece, err
 	}
 	content.Receipt = j.receipt
 	files, warnings, err := j.group.Commit(ctx, content)
-	for _, warning := range warnings {
-		if j.cfg.Warn != nil {
-			j.cfg.Warn(warning)
-		}
+	if err == nil {
+		warnings = append(warnings, commit.UnevenSeparators(j.tasks.outputs, content.Pieces))
+	}
+	for _, message := range warnings {
+		j.warn(message)
 	}
 	return files, err
+}
+
+func (j *Job) warn(message string) {
+	if j.cfg.Warn != nil && message != "" && j.warned.Add(message) {
+		j.cfg.Warn(message)
+	}
 }
 
 func (j *Job) totals(files []*commit.Piece) []Total {

@@ -32,7 +32,7 @@ type Output struct {
 	KeyEnd string
 	// Compress names a codec.
 	Compress string
-	// Route is a path in which {key}, {file} and {task} are filled in.
+	// Route is a path in which {key}, {col:COLUMN}, {file} and {task} are filled in.
 	Route string
 	// RouteBy is the CSV column that holds the key: a number from 1, or a name.
 	RouteBy string
@@ -40,6 +40,8 @@ type Output struct {
 	Header string
 	// IfExists is "fail", "append" or "replace".
 	IfExists string
+	// Suffix ends each file's name, before a codec's extension.
+	Suffix string
 }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"mrfs/internal/output/commit"
 	"mrfs/internal/output/encode"
@@ -14,7 +15,7 @@ import (
 )
 
 // OutDir returns a local directory with one subdirectory for each output. Commit
-// takes a file NAME/BASE from it as BASE-TASK in that output.
+// takes a file NAME/BASE from it as BASE-TASK in that output. A suffix moves behind TASK.
 func (a *Attempt) OutDir() (path string, err error) {
 	if a.outDir != nil {
 		return a.outDir.Path, nil
@@ -51,6 +52,7 @@ func (a *Attempt) makeOutDir(o *encode.Output) error {
 type sideFile struct {
 	output      *encode.Output
 	file, local string
+	suffix      string // which ends file
 	size        int64
 	inPlace     bool
 }
@@ -81,10 +83,9 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 			if !e.Type().IsRegular() || local == root {
 				return fmt.Errorf("$MRFS_OUT/%s%s: an output holds only files and directories", o.Name, local[len(root):])
 			}
-			info, err := e.Info()
-			if err == nil {
-				files = append(files, sideFile{o, a.unique(o, local[len(root)+1:]+"-"+a.task), local, info.Size(), linked})
-			}
+			file, err := a.sideFile(o, local[len(root)+1:], local)
+			file.inPlace = linked
+			files = append(files, file)
 			return err
 		})
 		if err == nil {
@@ -95,6 +96,16 @@ func (a *Attempt) sideFiles() (files []sideFile, err error) {
 		}
 	}
 	return files, nil
+}
+
+func (a *Attempt) sideFile(o *encode.Output, base, local string) (sideFile, error) {
+	info, err := os.Lstat(local)
+	if err != nil {
+		return sideFile{}, err
+	}
+	suffix, err := o.SuffixOfFile(base, local)
+	name := a.unique(o, strings.TrimSuffix(base, suffix)+"-"+a.task) + suffix
+	return sideFile{output: o, file: name, local: local, suffix: suffix, size: info.Size()}, err
 }
 
 // stageSideFiles takes them a sink at a time, so that few are open at once.
@@ -136,7 +147,7 @@ func (a *Attempt) pourSideFile(ctx context.Context, file sideFile) error {
 		return err
 	}
 	defer r.Close()
-	w, err := a.writer(file.output, file.file)
+	w, err := a.writer(file.output, encode.Writer{Origin: Origin{Warn: a.Origin.Warn}, File: file.file, Suffix: file.suffix})
 	if err != nil {
 		return err
 	}

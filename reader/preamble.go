@@ -61,7 +61,9 @@ func (o Options) skips() func(n int64, line []byte) bool {
 // passPreamble moves s, which is at the file's start, past the lines of skip and
 // header-match, and returns the latter.
 func (f *File) passPreamble(s *frames) (header []Record, err error) {
-	if !f.opts.namesPreamble() {
+	// A table's header names something, so what spreadsheets put above it can go unasked.
+	tidies := f.opts.Table && f.opts.hasHeader() && f.opts.delimiter() == ""
+	if !f.opts.namesPreamble() && !tidies {
 		return nil, nil
 	}
 	// These lines come before the one that tells how the file's lines end.
@@ -76,7 +78,7 @@ func (f *File) passPreamble(s *frames) (header []Record, err error) {
 			return header, ignoreEOF(err)
 		}
 		switch line := s.w.data()[:fr.value]; {
-		case header == nil && skips(n, line):
+		case header == nil && (skips(n, line) || tidies && dialect.NamesNothing(line)):
 		case f.opts.HeaderMatch == "" || !matches.Match(line):
 			return header, nil
 		case header != nil && s.w.pos-header[0].Offset > f.opts.maxRecord():

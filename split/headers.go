@@ -62,3 +62,17 @@ func (p *Plan) Headless() string {
 	}
 	return ""
 }
+
+// Dialect is what a job's tools are expected to write: that of the first input whose
+// rows may hold line ends, or else of the first that has one.
+func (p *Plan) Dialect() (first reader.Dialect) {
+	for _, in := range p.Inputs {
+		switch d := in.Dialect; {
+		case d.Input.Separator != "" && !d.Input.OneLine:
+			return d
+		case first == reader.Dialect{}:
+			first = d
+		}
+	}
+	return first
+}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"mrfs/internal/cli/job"
@@ -47,7 +49,7 @@ func planToRead(j *job.Job) (*split.Plan, *split.Opener, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, message := range plan.Warnings {
+	for _, message := range slices.Concat(j.Warnings, plan.Warnings) {
 		warn(message)
 	}
 	return plan, split.NewOpener(stores, warn), nil

@@ -48,6 +48,9 @@ End it with mrfs unmount, which commits the outputs.` + jobHelp,
 
 func mountableJob(cmd *cobra.Command, flags *job.Flags, from, to int) (*job.Job, error) {
 	j, err := flags.Job(stores, from, to)
+	if err == nil && j.Shuffle.Implied() {
+		j.Shuffle.Reducers = j.Shuffle.Partitions()
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -55,7 +58,7 @@ func mountableJob(cmd *cobra.Command, flags *job.Flags, from, to int) (*job.Job,
 		return nil, job.Usagef("nothing to mount; add a PATH, -i GLOB or -o DIR")
 	case cmd.Flags().Changed("reduce") && !j.Shuffle.Builtin():
 		return nil, job.Usagef("a mount has only the built-in reducers; run yours on the files in shuffle/reduce")
-	case j.Shuffle.Reducers == 0 && slices.ContainsFunc([]string{"reduce", "combiner", "key-fields", "sort"}, cmd.Flags().Changed):
+	case j.Shuffle.Reducers == 0 && slices.ContainsFunc([]string{"reduce", "combiner", "key-fields"}, cmd.Flags().Changed):
 		return nil, job.Usagef("a mount has a shuffle only with --reducers; add it")
 	}
 	return j, control.CheckFUSE(j.AllowOther)

@@ -24,7 +24,8 @@ reducers. The last stage's stdout goes to the output main, or else to stdout. A 
 written as $MRFS_OUT/NAME/BASE goes to the output NAME. No FUSE is needed.` + jobHelp,
 		Example: `  mrfs run 'logs/*.gz' --map 'grep ERROR'
   mrfs run 'books/*.gz' --map 'tr -cs A-Za-z "\n"' --reduce :count -o counts
-  mrfs run big.csv --header repeat -o by-city --route '{key}.csv' --route-by city --out-header input
+  mrfs run big.csv --table --key-by city --reduce ':sum amount'
+  mrfs run big.csv --table -o by-city --route '{col:city}.csv'
   mrfs run /shared/logs --map ./parse.py --file parse.py --reduce :sum -o /shared/sums --engine slurm`,
 	}
 	flags := job.Bind(cmd.Flags(), job.Shuffle, job.Run)
@@ -55,10 +56,12 @@ func runJob(j *job.Job, program runner.Program) error {
 	if err != nil {
 		return err
 	}
+	program.Shuffle.Rows = j.Shuffle.Rows
 	config, err := outputsConfig(j, plan, opener)
 	if err != nil {
 		return err
 	}
+	config.Mapped = len(program.Mappers) > 0 || program.Shuffle.Reduce != ""
 	whole := runner.MapReduce{Options: j.Run, Program: program, Plan: plan, Pipes: piped, Outputs: config, HomeOnHDFS: hadoop.Home}
 	whole.Advise = func(plan *split.Plan) []string { return inspect.IdleAdvice(plan, stores, workers) }
 	if err := whole.Validate(); err != nil {

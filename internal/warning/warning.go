@@ -18,8 +18,14 @@ func At(file, place, problem, advice string) string {
 	return fmt.Sprintf("%s: %s: %s; %s", file, place, problem, advice)
 }
 
+// Within is At for a problem and its advice that were found somewhere in a file,
+// split or partition, which unit names, by code that does not know where that lies.
+func Within(file, place, unit, problemAndAdvice string) string {
+	return fmt.Sprintf("%s: %s: in this %s, %s", file, place, unit, problemAndAdvice)
+}
+
 var placed = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)^.*: (?:decoded )?offset \d+: .*; (.+)$`)
+	return regexp.MustCompile(`(?s)^.*: (?:(?:decoded )?offset|partition) \d+: .*; (.+)$`)
 })
 
 // topic is the advice of a warning from [At], and all of any other.

@@ -35,11 +35,14 @@ type Job struct {
 	Tmp       string
 	CacheSize int64
 	NUL       bool
+	Table     bool
 
 	Atomic, AllowOther, ExactSizes bool
 
 	// FormatKeys are checked once the plan has resolved each format.
 	FormatKeys []Setting
+	// Warnings are about the call itself.
+	Warnings []string
 }
 
 // A Setting is one option's value, for the input or output Name or for all.
@@ -70,6 +73,21 @@ func (s *spec) addPaths(name string, paths ...split.Path) {
 	s.inputs[i].Paths = append(s.inputs[i].Paths, paths...)
 }
 
+// warnings tells of a second --map, whose user will expect both to run.
+func (s *spec) warnings() []string {
+	mapped := map[string]bool{}
+	for _, setting := range s.settings {
+		if setting.Key != "map" {
+			continue
+		}
+		if mapped[setting.Name] {
+			return []string{"--map is given twice, and only the last runs; join them as --map 'A | B', or give each input its own with --set NAME.map=CMD"}
+		}
+		mapped[setting.Name] = true
+	}
+	return nil
+}
+
 func inputNamed(name string) func(split.Input) bool {
 	return func(in split.Input) bool { return in.Name == name }
 }
@@ -90,6 +108,7 @@ func build(st store.Store, specs ...spec) (*Job, error) {
 			j.Outputs = replaceOrAppend(j.Outputs, out, outputNamed(out.Name))
 		}
 		settings = append(settings, generalFirst(s.settings)...)
+		j.Warnings = append(j.Warnings, s.warnings()...)
 	}
 	for _, s := range settings {
 		if err := j.apply(s); err != nil {
@@ -202,6 +221,7 @@ func (j *Job) finish(st store.Store) (err error) {
 		if j.NUL {
 			in.Reader.Terminator = "\x00"
 		}
+		in.Reader.Table = j.Table
 		if err := in.Validate(); err != nil {
 			return fmt.Errorf("input %s: %w", in.Name, err)
 		}
@@ -221,7 +241,7 @@ func (j *Job) finish(st store.Store) (err error) {
 	if j.Tmp, err = filepath.Abs(cmp.Or(j.Tmp, os.TempDir())); err != nil {
 		return err
 	}
-	j.Shuffle.NUL = j.NUL
+	j.Shuffle.NUL, j.Shuffle.Table = j.NUL, j.Table
 	return j.Shuffle.Validate()
 }
 
@@ -238,12 +258,13 @@ func (j *Job) Plan(st store.Store) (*split.Plan, error) {
 		fit := options[optionIndex(s.Key)].fit()
 		fits := func(in *split.InputPlan) bool {
 			unknowable := in.Reader.Guessed && in.StoredSize() == 0
-			return (s.Name == "" || s.Name == in.Name) && (unknowable || fit.test(in.Reader))
+			return (s.Name == "" || s.Name == in.Name) && (unknowable || fit.test(in.Reader) || j.picksColumnsBy(s.Key, in))
 		}
 		if !slices.ContainsFunc(plan.Inputs, fits) {
 			return nil, Usagef("%s fits no input: it is for %s; check --format", s.Key, fit.formats)
 		}
 	}
+	j.Shuffle.Rows = plan.Dialect()
 	return plan, nil
 }
 
@@ -252,4 +273,11 @@ func (j *Job) outputDirs() (dirs []string) {
 		dirs = append(dirs, o.Dir)
 	}
 	return dirs
+}
+
+// picksColumnsBy reports whether a key of csv says how the job finds the columns of lines of text.
+func (j *Job) picksColumnsBy(key string, in *split.InputPlan) bool {
+	routesByColumn := func(o outputs.Output) bool { return len(encode.Options(o).Columns()) > 0 }
+	return slices.Contains([]string{"separator", "quote", "escape"}, key) && in.Reader.IsText() &&
+		(j.Shuffle.ByColumns() || slices.ContainsFunc(j.Outputs, routesByColumn))
 }

@@ -2,9 +2,12 @@ package dialect
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+
+	"mrfs/internal/offheap"
 )
 
 // MaxRow bounds the memory that one unfinished row can take.
@@ -31,7 +34,7 @@ type Cutter struct {
 	// Rows, if set, may get many rows at once in place of Row, each ended by a bare LF.
 	Rows func(rows []byte) error
 
-	pending []byte
+	pending offheap.Buffer
 	tried   int // the length of pending when it last had no whole row
 	count   int64
 
@@ -43,41 +46,53 @@ type Cutter struct {
 // Write implements [io.Writer]. An error names the record by its number.
 func (c *Cutter) Write(p []byte) (int, error) {
 	rest := p
-	for len(c.pending) > 0 && len(rest) > 0 {
+	for c.pending.Len() > 0 && len(rest) > 0 {
 		// Taking as much again as is held keeps the search of a long row linear.
-		n := min(max(len(c.pending), 256), len(rest))
-		c.pending, rest = append(c.pending, rest[:n]...), rest[n:]
-		if len(c.pending) < min(2*c.tried, MaxRow+1) {
-			continue
-		}
-		left, err := c.cut(c.pending)
-		if err != nil {
+		n := min(max(c.pending.Len(), 256), len(rest))
+		if err := c.pending.Append(rest[:n]); err != nil {
 			return 0, err
 		}
+		rest = rest[n:]
+		if c.pending.Len() < min(2*c.tried, MaxRow+1) {
+			continue
+		}
+		left, err := c.cut(c.pending.Bytes())
 		if len(left) <= n {
 			rest, left = p[len(p)-len(rest)-len(left):], nil
 		}
-		c.hold(left)
+		if err := cmp.Or(err, c.hold(left)); err != nil {
+			return 0, err
+		}
 	}
 	if len(rest) > 0 {
 		left, err := c.cut(rest)
-		if err != nil {
+		if err := cmp.Or(err, c.hold(left)); err != nil {
 			return 0, err
 		}
-		c.hold(left)
 	}
 	return len(p), nil
 }
 
-func (c *Cutter) hold(data []byte) { c.pending, c.tried = append(c.pending[:0], data...), len(data) }
+// hold makes data, which may be the end of what is pending, all that is.
+func (c *Cutter) hold(data []byte) error {
+	c.tried = len(data)
+	if len(data) == 0 {
+		c.pending.Free()
+	}
+	c.pending.Reset()
+	return c.pending.Append(data)
+}
 
 // Close ends an unfinished last row.
 func (c *Cutter) Close() error {
-	left, err := c.cut(c.pending)
-	if err == nil && len(left) > 0 {
-		left, err = c.cut(append(left, c.End))
+	defer c.pending.Free()
+	left, err := c.cut(c.pending.Bytes())
+	if err == nil && len(left) > 0 && left[len(left)-1] != c.End {
+		if err := cmp.Or(c.hold(left), c.pending.Append([]byte{c.End})); err != nil {
+			return err
+		}
+		left, err = c.cut(c.pending.Bytes())
 	}
-	c.pending = nil
 	switch {
 	case err != nil:
 		return err

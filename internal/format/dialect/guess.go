@@ -78,10 +78,13 @@ func Guess(d Dialect, start []byte) (_ Dialect, width int) {
 // noHeader matches what spreadsheets put above a header: a blank row, or Excel's hint.
 var noHeader = regexp.MustCompile(`^("?sep=."?|[\s,;|]*)$`)
 
+// NamesNothing reports whether a line is a blank row or Excel's hint at the separator.
+func NamesNothing(line []byte) bool { return noHeader.Match(line) }
+
 // LooksLikeTitle reports whether a file's first record is a title, a comment or a
 // blank row rather than the header of the rows that follow it.
 func (d Dialect) LooksLikeTitle(first, following []byte) bool {
-	if noHeader.Match(first) {
+	if NamesNothing(first) {
 		return true
 	}
 	rows := d.sample(following)

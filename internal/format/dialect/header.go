@@ -33,14 +33,20 @@ func (r Rules) input() Dialect {
 // unless the row shows that a tool has turned it into another.
 func (r Rules) DialectOf(firstRow []byte) Dialect {
 	input := r.input()
-	width := input.Width(firstRow)
-	if width > 1 && width == r.Width {
-		return input
-	}
+	fields := Fields{Dialect: input}
+	fields.Cut(firstRow)
 	other, otherWidth := Guess(Dialect{Quote: '"'}, firstRow)
-	if other.Separator == input.Separator || otherWidth == 1 || otherWidth <= width && other.Separator != "\t" {
+	tabs := other.Separator == "\t"
+	switch parted := fields.Len() > 1; {
+	case otherWidth == 1, parted && (r.SeparatorGiven || fields.Len() == r.Width):
+		return input
+	case other.Separator == input.Separator && (r.Width > 1 || !input.OneLine):
+		return input
+	case parted && r.Width > 1 && !fields.Stray() && !tabs:
 		return input
 	}
+	// What a tool makes of lines, with TABs between its fields, is lines still.
+	other.OneLine = tabs && input.OneLine
 	return other
 }
 

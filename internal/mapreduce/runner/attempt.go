@@ -57,7 +57,7 @@ func (w *worker) try(ctx context.Context, t task) report {
 	r := report{Index: t.Index, Attempt: t.Attempt, Stderr: a.log.text(), Result: committed}
 	if err != nil {
 		r.Failure, r.InputChanged = err.Error(), errors.Is(err, split.ErrChanged)
-		r.Final = r.InputChanged || commit.IsRefusal(err) || errors.Is(err, errTornRecords)
+		r.Final = r.InputChanged || commit.IsRefusal(err) || errors.Is(err, errTornRecords) || errors.Is(err, errNoHeader)
 	}
 	return r
 }
@@ -91,6 +91,9 @@ func (a *attempt) runReduce(ctx context.Context) error { return a.writeResult(ct
 
 // writeResult sends what write gives to where the job's result goes.
 func (a *attempt) writeResult(ctx context.Context, write func(context.Context, io.Writer) error) (err error) {
+	if a.files.Origin, err = a.origin(); err != nil {
+		return err
+	}
 	var out io.Writer
 	if a.ToStdout {
 		out, err = a.files.CreatePrivate(stdoutFile)
@@ -101,26 +104,28 @@ func (a *attempt) writeResult(ctx context.Context, write func(context.Context, i
 	if err != nil {
 		return err
 	}
-	return a.conventions().WritePart(out, func(w io.Writer) error { return write(ctx, w) })
+	fill := func(w io.Writer) error { return write(ctx, w) }
+	if a.table() {
+		return a.writeTable(out, fill)
+	}
+	return a.conventions().WritePart(out, fill)
 }
 
 func (a *attempt) mapper() string { return a.Mappers[a.task.Split.Input] }
 
 func (a *attempt) mapTo(ctx context.Context, out io.Writer) error {
-	s := *a.task.Split
 	if a.mapper() != "" {
-		return a.command(ctx, a.mapper(), a.feedSplit, out)
+		return a.runMapper(ctx, out)
 	}
-	if s.Reader.Header == "repeat" {
-		header, err := a.opener.Header(s)
-		if err != nil {
-			return err
-		}
-		if header != nil {
-			a.result.Header = header.Text
-		}
+	switch header, err := a.shownHeader(); {
+	case err != nil:
+		return err
+	case header == nil && a.table():
+		out = refusingWriter{errNoHeader}
+	case header != nil && !a.table():
+		a.result.Header = header.Text
 	}
-	return a.opener.Write(ctxio.Writer(ctx, out), s)
+	return a.opener.Write(ctxio.Writer(ctx, out), *a.task.Split)
 }
 
 // feedSplit splices what is stored as the mapper must see it, and renders the rest.
@@ -168,16 +173,28 @@ func (a *attempt) mapToShuffle(ctx context.Context) error {
 		return err
 	}
 	defer sorter.Abort()
-	if options := a.task.Split.Reader; a.mapper() == "" &&
-		(a.conventions().TornRecords() != nil || options.MultiLine() || options.Delimiter != "" || a.Shuffle.NUL) {
+	if a.mapper() == "" && a.mayTear() {
 		err = a.shuffleWhole(ctx, sorter)
 	} else {
 		err = a.mapTo(ctx, sorter)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = sorter.Close()
 	}
-	return sorter.Close()
+	a.result.Notes = sorter.Notes()
+	for _, message := range a.result.Notes.Warnings {
+		a.warnHere(message)
+	}
+	return err
+}
+
+// mayTear reports whether one of the split's records may be several to the shuffle.
+func (a *attempt) mayTear() bool {
+	options := a.task.Split.Reader
+	if a.Shuffle.ByColumns() && (options.Traits().Columns || !options.IsText()) {
+		return false
+	}
+	return a.conventions().TornRecords() != nil || options.MultiLine() || options.Delimiter != "" || a.Shuffle.NUL
 }
 
 // shuffleWhole is the identity map for records that may hold the shuffle's own
@@ -191,6 +208,9 @@ func (a *attempt) shuffleWhole(ctx context.Context, sorter *shuffle.Mapper) erro
 	if _, err := records.WriteTo(ctxio.Writer(ctx, sorter)); err != nil {
 		return err
 	}
+	if err := sorter.EndRecord(); err != nil {
+		return err
+	}
 	switch {
 	case sorter.Records() == records.Records():
 		return nil
@@ -198,15 +218,14 @@ func (a *attempt) shuffleWhole(ctx context.Context, sorter *shuffle.Mapper) erro
 		return a.conventions().TornRecords()
 	case a.Shuffle.NUL:
 		return errors.New("its records hold NUL bytes, and would be torn apart under -z; add a --map that encodes them")
+	case a.task.Split.Reader.Traits().Columns:
+		return fmt.Errorf("%w; or, if they have a header, --table", errTornRecords)
 	}
 	return errTornRecords
 }
 
 func (a *attempt) reduce(ctx context.Context, out io.Writer) error {
-	files := make([]shuffle.File, a.Maps)
-	for i := range files {
-		files[i] = a.mapFile(a.Outputs.PrivateFile(taskName(mapTask, i), shuffleFile))
-	}
+	files := a.mapFiles(a.store)
 	merge := func(w io.Writer) error {
 		_, err := shuffle.Merge(ctx, w, a.Shuffle, a.task.Index, files, a.Memory, a.Tmp)
 		return cmp.Or(context.Cause(ctx), err)
@@ -218,9 +237,17 @@ func (a *attempt) reduce(ctx context.Context, out io.Writer) error {
 	return a.command(ctx, a.Shuffle.Reduce, func(stdin *shell.Stdin) error { return feed(stdin) }, out)
 }
 
-func (a *attempt) mapFile(loc string) shuffle.File {
+func (s *spec) mapFiles(st store.Store) []shuffle.File {
+	files := make([]shuffle.File, s.Maps)
+	for i := range files {
+		files[i] = mapFile(st, s.Outputs.PrivateFile(taskName(mapTask, i), shuffleFile))
+	}
+	return files
+}
+
+func mapFile(st store.Store, loc string) shuffle.File {
 	return shuffle.File{Name: loc, Open: func() (shuffle.Reader, int64, error) {
-		f, err := a.store.Open(loc)
+		f, err := st.Open(loc)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -48,7 +48,9 @@ type Program struct {
 	Conventions Conventions `identity:"-"`
 }
 
-func (p Program) shuffles() bool { return p.Shuffle.Reduce != "" || p.Shuffle.Reducers > 0 }
+func (p Program) shuffles() bool {
+	return p.Shuffle.Reduce != "" || p.Shuffle.Reducers > 0 || p.Shuffle.Implied()
+}
 
 // Workers is how many tasks to plan for at once.
 func (o Options) Workers() (int, error) {
@@ -72,13 +74,15 @@ func (j MapReduce) Validate() error {
 		return errors.New("engine-arg is for a cluster; add --engine")
 	case j.Resume && len(j.Outputs.Outputs) == 0:
 		return errors.New("resume needs an output, where finished tasks are kept; add -o DIR")
-	case !j.shuffles() && (s.Combiner != "" || s.Sort != "" || s.KeyFields > 0):
-		return errors.New("combiner, sort and key-fields are for a shuffle; add --reduce or --reducers")
+	case !j.shuffles() && (s.Combiner != "" || s.KeyFields > 0):
+		return errors.New("combiner and key-fields are for a shuffle; add --reduce or --reducers")
 	}
 	for _, in := range j.Plan.Inputs {
 		switch {
 		case shuffle.Options{Reduce: j.Mappers[in.Name]}.Builtin():
 			return fmt.Errorf("%s is a reducer; give it to --reduce", j.Mappers[in.Name])
+		case j.table() && j.Mappers[in.Name] == "" && in.Reader.Header != "repeat":
+			return fmt.Errorf("input %s: under --table, rows with no --map keep their header; leave out --header %s", in.Name, in.Reader.Header)
 		case !j.shuffles() || j.Mappers[in.Name] != "":
 		case in.Reader.RecordEnd() == "":
 			return fmt.Errorf("input %s: records of the format %s have no end to shuffle them by; add a --map that writes lines", in.Name, in.Reader.Format)
@@ -149,6 +153,9 @@ func (j MapReduce) readerFor(in *split.InputPlan) *reader.Options {
 	}
 	if options.Delimiter != "" {
 		options.Terminator = cmp.Or(options.Terminator, "\n")
+	}
+	if j.table() {
+		return &options
 	}
 	return split.Split{Reader: &options}.WithoutHeader().Reader
 }

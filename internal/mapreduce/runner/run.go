@@ -105,6 +105,7 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 		return err
 	}
 	r.spec.Program, r.spec.JobID = r.Program, out.ID()
+	r.spec.InputRows = r.csvDialect()
 	r.spec.ToStdout, r.spec.Timeout, r.spec.Tmp = r.toStdout(), r.Timeout, r.Outputs.Tmp
 	for _, o := range r.Outputs.Outputs {
 		r.spec.OutputDirs = append(r.spec.OutputDirs, o.Dir)
@@ -114,7 +115,7 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 			return err
 		}
 	}
-	for _, st := range r.stages() {
+	for _, st := range r.stages(ctx) {
 		if err := r.runStage(ctx, st); err != nil {
 			return err
 		}

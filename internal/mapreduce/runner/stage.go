@@ -27,12 +27,15 @@ type stage struct {
 }
 
 // stages lists the job's stages, in order.
-func (r *run) stages() []stage {
+func (r *run) stages(ctx context.Context) []stage {
 	stages := []stage{r.mapStage()}
 	if r.shuffles() {
 		stages = append(stages, stage{kind: reduceTask, tasks: make([]task, r.Shuffle.Reducers)})
 	}
 	stages[len(stages)-1].prints = r.toStdout()
+	for i, st := range stages {
+		stages[i] = r.watchHeaders(ctx, st)
+	}
 	return stages
 }
 

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"time"
 
+	"mrfs/internal/format/dialect"
+	"mrfs/internal/mapreduce/shuffle"
 	"mrfs/internal/pipes"
 	"mrfs/internal/versioned"
 	"mrfs/outputs"
@@ -51,6 +53,8 @@ type spec struct {
 	ToStdout bool
 	// Maps is 0 until a streamed pipe has ended.
 	Maps int
+	// InputRows is the inputs' dialect, if they are all CSV of one.
+	InputRows dialect.Dialect
 	// Memory is each task's share of the shuffle's.
 	Memory  int64
 	Timeout time.Duration
@@ -95,6 +99,10 @@ type result struct {
 	Counters counters
 	// Header is what the task's stdout starts with, if it is the input's header.
 	Header []byte
+	// Notes are of what it wrote: under table its header, and more for a shuffle.
+	Notes shuffle.Notes
+	// PassesHeader means that its mapper began with its split's header, without table.
+	PassesHeader bool
 }
 
 // A report is how an attempt ended. It is only news: what counts is the commit.

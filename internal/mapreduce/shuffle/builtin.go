@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 
@@ -13,32 +14,35 @@ func (l *layout) folding(out sink) sink {
 	if l.reduce == "" || l.reduce == Aggregate {
 		return out
 	}
-	return &folder{layout: l, out: out}
+	return &folder{layout: l, out: out, separator: "\t"}
 }
 
 // reducing returns the sink for the last merge.
-func (l *layout) reducing(out *textWriter) sink {
+// The separator comes before a built-in reducer's result.
+func (l *layout) reducing(out *textWriter, separator string) sink {
 	switch l.reduce {
 	case "":
 		return out
 	case Aggregate:
 		return &aggregator{out: out}
 	}
-	return &folder{layout: l, out: out, final: true}
+	return &folder{layout: l, out: out, final: true, separator: separator}
 }
 
 // folder applies :count, :sum, :min or :max to each run of equal sort keys. A
 // partial count is a record's count; other partial results look like any input.
 type folder struct {
-	layout *layout
-	out    sink
-	final  bool
+	layout    *layout
+	out       sink
+	final     bool
+	separator string
 
 	group         []byte         // the current key's record, up to the end of the key in its line
 	longGroup     offheap.Buffer // where group lies if it is long
 	keyLen        int
 	count         uint64 // 0 between groups
 	result, value decimal
+	hasResult     bool // false while all of a group's cells are empty
 }
 
 func (f *folder) put(data []byte, keyLen int, count uint64) error {
@@ -47,11 +51,10 @@ func (f *folder) put(data []byte, keyLen int, count uint64) error {
 			return err
 		}
 	}
-	first := f.count == 0
-	if first {
+	if f.count == 0 {
 		end := keyLen
 		if f.layout.encoded {
-			end += f.layout.keyEnd(data[keyLen:])
+			end += f.layout.reducedKeyEnd(data[keyLen:])
 		}
 		if end > longLine {
 			room, err := f.longGroup.Extend(end + ioSize) // the result follows the key
@@ -60,7 +63,7 @@ func (f *folder) put(data []byte, keyLen int, count uint64) error {
 			}
 			f.group = room
 		}
-		f.group, f.keyLen = append(f.group[:0], data[:end]...), keyLen
+		f.group, f.keyLen, f.hasResult = append(f.group[:0], data[:end]...), keyLen, false
 	}
 	f.count += count
 	if f.layout.reduce == Count {
@@ -68,23 +71,42 @@ func (f *folder) put(data []byte, keyLen int, count uint64) error {
 	}
 
 	if len(data) <= len(f.group) {
-		return fmt.Errorf("%s: the record %s has no field after its key; write key TAB number", f.layout.reduce, excerpt(f.layout.body(data, keyLen)))
+		return fmt.Errorf("%s: the record %s has no field after its key; write key TAB number, or name a column of CSV rows, as in --table --reduce ':sum size'", f.layout.reduce, excerpt(f.layout.body(data, keyLen)))
 	}
-	if text := data[len(f.group)+1:]; !f.value.parse(text) {
-		return fmt.Errorf("%s: the value %s of key %s is not a number", f.layout.reduce, excerpt(text), excerpt(f.layout.body(f.group, keyLen)))
+	text := data[len(f.group)+1:]
+	if len(text) == 0 && f.layout.byColumns {
+		return nil
+	}
+	if !f.value.parse(text) {
+		return notANumber(f.layout.reduce, text, f.layout.body(f.group, keyLen))
 	}
 	if f.layout.reduce == Sum {
 		f.value.multiply(count)
 	}
 	switch {
-	case first,
+	case !f.hasResult,
 		f.layout.reduce == Min && f.value.compare(&f.result) < 0,
 		f.layout.reduce == Max && f.value.compare(&f.result) > 0:
-		f.result, f.value = f.value, f.result
+		f.result, f.value, f.hasResult = f.value, f.result, true
 	case f.layout.reduce == Sum:
 		f.result.add(&f.value)
 	}
 	return nil
+}
+
+// reducedKeyEnd is keyEnd for the body of a built-in reducer's record.
+func (l *layout) reducedKeyEnd(body []byte) int {
+	if !l.byColumns {
+		return l.keyEnd(body)
+	}
+	if tab := bytes.LastIndexByte(body, '\t'); tab >= 0 && l.reduce != Count {
+		return tab
+	}
+	return len(body)
+}
+
+func notANumber(reducer string, value, key []byte) error {
+	return fmt.Errorf("%s: the value %s of key %s is not a number", reducer, excerpt(value), excerpt(key))
 }
 
 func (f *folder) endGroup() error {
@@ -95,9 +117,12 @@ func (f *folder) endGroup() error {
 	f.count = 0
 	switch {
 	case f.layout.reduce != Count:
-		f.group = f.result.append(append(f.group, '\t'))
+		f.group = append(f.group, f.separator...)
+		if f.hasResult {
+			f.group = f.result.append(f.group)
+		}
 	case f.final:
-		f.group = strconv.AppendUint(append(f.group, '\t'), count, 10)
+		f.group = strconv.AppendUint(append(f.group, f.separator...), count, 10)
 	default:
 		return f.out.put(f.group, f.keyLen, count)
 	}

@@ -32,7 +32,7 @@ func FuzzKeyOptions(f *testing.F) {
 	f.Add("-n -k2,2r -k 1.3,2.0", "abc\t-1.5")
 	f.Add("1,2n,3r", "")
 	f.Fuzz(func(t *testing.T, options, key string) {
-		terms, _ := parseSort(options)
+		terms, _ := parseSort(options, false)
 		for _, term := range terms {
 			if term.field < 1 {
 				t.Errorf("%q sorts by field %d", options, term.field)

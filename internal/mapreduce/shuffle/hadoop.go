@@ -81,7 +81,8 @@ func parseKeyOptions(options string) ([]keyRange, error) {
 		if n[0] == 0 || n[1] == 0 {
 			return nil, fmt.Errorf("%q is not of the form -kFIELD[.CHAR][nr][,FIELD[.CHAR][nr]], counting from 1", "-k"+spec)
 		}
-		ranges = append(ranges, keyRange{sortTerm{n[0], strings.Contains(spec, "n"), strings.Contains(spec, "r")}, n[1], n[2], n[3]})
+		term := sortTerm{field: n[0], numeric: strings.Contains(spec, "n"), reverse: strings.Contains(spec, "r")}
+		ranges = append(ranges, keyRange{term, n[1], n[2], n[3]})
 	}
 	for i := range ranges {
 		if r := &ranges[i]; !r.numeric && !r.reverse {
@@ -137,7 +138,7 @@ func (h *hadoopLayout) appendSortKey(sortKey, key []byte) []byte {
 		if r.numeric && len(text) > 0 && text[0] <= ' ' {
 			text = nil // unlike sort, Hadoop skips no blanks
 		}
-		sortKey = r.append(sortKey, text)
+		sortKey, _ = r.append(sortKey, text)
 	}
 	return sortKey
 }

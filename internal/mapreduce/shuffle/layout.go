@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"mrfs/internal/format/dialect"
 	"mrfs/internal/offheap"
 )
 
@@ -29,14 +30,19 @@ type layout struct {
 	keyFields  int
 	separator  []byte
 	reduce     string // a built-in, or ""
-	terms      []sortTerm
-	hadoop     *hadoopLayout // nil unless streaming
-	encoded    bool          // the sort key is not the start of the line
+	order
+	byColumns bool
+	columns   *columns      // nil until the rows' dialect is known
+	hadoop    *hadoopLayout // nil unless streaming
+	encoded   bool          // the sort key is not the start of the line
 
 	made []byte // the records that are not just part of a line; their user empties it
 	line []byte // scratch
 	// ownsLines lets record destroy the line that it is given.
 	ownsLines bool
+
+	notes       Notes
+	sawExponent bool
 }
 
 func newLayout(o Options) (*layout, error) {
@@ -47,9 +53,10 @@ func newLayout(o Options) (*layout, error) {
 	if o.NUL {
 		l.terminator = 0
 	}
-	if o.Builtin() {
-		l.reduce = o.Reduce
+	if o.TotalOrder {
+		l.partitions = 1
 	}
+	l.reduce = o.builtinName()
 	var err error
 	if s := o.Streaming; s != nil {
 		if l.reduce != "" && l.reduce != Aggregate {
@@ -62,15 +69,21 @@ func newLayout(o Options) (*layout, error) {
 		l.encoded = len(l.hadoop.compare) > 0 || l.reduce == Aggregate
 		return l, nil
 	}
-	if l.terms, err = parseSort(o.Sort); err != nil {
+	terms, err := parseSort(o.Sort, o.Table)
+	if err != nil {
 		return nil, err
 	}
-	if l.reduce != "" {
-		if l.terms, err = keyTerms(l.terms, l.keyFields); err != nil {
-			return nil, fmt.Errorf("--sort %s with %s: %w", o.Sort, l.reduce, err)
+	if o.ByColumns() {
+		l.byColumns, l.encoded = true, true
+		if !o.Table { // or else the header is needed
+			_, err = o.findColumns(dialect.Header{Dialect: tabs}, nil)
 		}
+		return l, err
 	}
-	if l.keyFields == 1 && len(l.terms) == 1 && l.terms[0] == (sortTerm{field: 1}) {
+	if l.order, err = o.arrange(terms, func(field int) bool { return field <= l.keyFields }, l.keyFields); err != nil {
+		return nil, err
+	}
+	if l.keyFields == 1 && len(l.terms) == 1 && l.terms[0] == (sortTerm{column: "1", field: 1}) {
 		l.terms = nil
 	}
 	l.encoded = len(l.terms) > 0
@@ -119,9 +132,19 @@ func (l *layout) record(line []byte) (data []byte, keyLen int) {
 	if l.hadoop != nil {
 		data = l.hadoop.appendSortKey(data, key)
 	}
-	for _, t := range l.terms {
-		data = t.append(data, field(line, t.field))
+	cutLen := 0
+	for i := range l.terms {
+		t := &l.terms[i]
+		text := field(line, t.field)
+		if text != nil {
+			l.notes.Widest = max(l.notes.Widest, t.field)
+		}
+		data = l.appendTerm(data, t, text)
+		if i+1 == l.undivided {
+			cutLen = len(data) - len(l.made)
+		}
 	}
+	l.notes.Widest = max(l.notes.Widest, 1)
 	if l.reduce != "" {
 		data = appendText(data, key) // 1 and 01 sort alike as numbers, but are two keys
 	}
@@ -132,15 +155,44 @@ func (l *layout) record(line []byte) (data []byte, keyLen int) {
 		}
 		data = appendText(data, value)
 	}
-	if l.partitions > 1 {
-		// Records with one sort key are stored together, so it must settle the partition.
-		p := l.partitionOfKey(key)
-		data = append(data, byte(p>>16), byte(p>>8), byte(p))
-	}
+	data = l.endSortKey(data, key, cutLen)
 	start, keyLen := len(l.made), len(data)-len(l.made)
 	data = l.take(data, line)
 	l.made = data
 	return data[start:], keyLen
+}
+
+func (l *layout) appendTerm(sortKey []byte, t *sortTerm, text []byte) []byte {
+	sortKey, exponent := t.append(sortKey, text)
+	if exponent && !l.sawExponent {
+		l.sawExponent = true
+		l.warn(fmt.Sprintf("the number %s has an exponent, which the flag n of --sort does not read; use the flag g", excerpt(text)))
+	}
+	return sortKey
+}
+
+func (l *layout) warn(message string) { l.notes.Warnings = append(l.notes.Warnings, message) }
+
+// endSortKey adds what settles a record's partition, since records with one sort key
+// are stored together. That is its key's hash or, in a total order, how many bytes
+// of the sort key it may be cut by.
+func (l *layout) endSortKey(sortKey, key []byte, cutLen int) []byte {
+	switch {
+	case l.partitions > 1:
+		p := l.partitionOfKey(key)
+		return append(sortKey, byte(p>>16), byte(p>>8), byte(p))
+	case l.undivided > 0:
+		return le.AppendUint32(sortKey, uint32(cutLen))
+	}
+	return sortKey
+}
+
+// cutKey is the start of a sort key that a total order may cut by.
+func (l *layout) cutKey(sortKey []byte) []byte {
+	if l.undivided > 0 {
+		return sortKey[:le.Uint32(sortKey[len(sortKey)-4:])]
+	}
+	return sortKey
 }
 
 // take appends a part of a line that is not needed again.

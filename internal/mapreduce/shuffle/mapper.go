@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"sync"
 
+	"mrfs/internal/format/dialect"
 	"mrfs/internal/offheap"
 )
 
@@ -20,6 +23,7 @@ type CombineFunc func(in io.Reader, out io.Writer) error
 // and must end in Close or Abort. After an error every call returns that error.
 type Mapper struct {
 	mu      sync.Mutex // Abort unmaps the buffer, and may come from any goroutine
+	options Options
 	layout  *layout
 	buffer  *buffer
 	batch   []incoming
@@ -27,10 +31,16 @@ type Mapper struct {
 	records int64
 	err     error
 
+	// rows takes the place of pending if the options name columns.
+	rows    *dialect.Cutter
+	headers dialect.Agreement
+	writer  string // whose rows these are, for errors
+
 	// Sorted records go either to file, or through combine to combined.
 	file     *fileWriter
 	combine  CombineFunc
 	combined *Mapper
+	runs     int
 }
 
 var (
@@ -46,7 +56,7 @@ func NewMapper(w io.Writer, o Options, memory int64, combine CombineFunc) (*Mapp
 		return nil, err
 	}
 	if combine == nil || l.reduce == Aggregate { // which, in Hadoop too, displaces a combiner
-		m, err := newMapper(l, memory)
+		m, err := newMapper(o, l, memory)
 		if err == nil {
 			m.file = newFileWriter(w, o.fingerprint())
 		}
@@ -54,11 +64,14 @@ func NewMapper(w io.Writer, o Options, memory int64, combine CombineFunc) (*Mapp
 	}
 
 	before := o
-	before.Reducers, before.Reduce = 1, ""
+	before.Reducers, before.Reduce, before.TotalOrder = 1, "", false
+	if o.ByColumns() && !before.ByColumns() {
+		before.KeyBy, before.KeyFields = strings.Join(o.keyColumns(), ","), 0
+	}
 	if l, err = newLayout(before); err != nil {
 		return nil, err
 	}
-	m, err := newMapper(l, memory/2)
+	m, err := newMapper(before, l, memory/2)
 	if err != nil {
 		return nil, err
 	}
@@ -67,6 +80,7 @@ func NewMapper(w io.Writer, o Options, memory int64, combine CombineFunc) (*Mapp
 		m.Abort()
 		return nil, err
 	}
+	m.combined.writer = "one run of the combiner"
 	if s := o.Streaming; s != nil {
 		m.combined.layout.separator = []byte(cmp.Or(s.CombinerSeparator, "\t"))
 		m.combined.layout.keyFields = max(s.CombinerKeyFields, 1)
@@ -74,12 +88,16 @@ func NewMapper(w io.Writer, o Options, memory int64, combine CombineFunc) (*Mapp
 	return m, nil
 }
 
-func newMapper(l *layout, memory int64) (*Mapper, error) {
+func newMapper(o Options, l *layout, memory int64) (*Mapper, error) {
 	b, err := newBuffer(l, clampShare(memory))
 	if err != nil {
 		return nil, err
 	}
-	return &Mapper{layout: l, buffer: b, batch: make([]incoming, 0, batchSize)}, nil
+	m := &Mapper{options: o, layout: l, buffer: b, batch: make([]incoming, 0, batchSize)}
+	if l.byColumns {
+		m.startRows()
+	}
+	return m, nil
 }
 
 // Write implements io.Writer.
@@ -96,6 +114,7 @@ func (m *Mapper) ReadFrom(r io.Reader) (int64, error) {
 }
 
 // EndRecord ends an unfinished last record, as between the outputs of two commands.
+// Under Table, a header comes next.
 func (m *Mapper) EndRecord() error { return m.do(m.endRecord) }
 
 // Records returns how many records were written, before any combining.
@@ -103,6 +122,19 @@ func (m *Mapper) Records() int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.records
+}
+
+// Notes are complete after Close.
+func (m *Mapper) Notes() Notes {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	notes := m.layout.notes
+	notes.Header = m.headers.Header
+	if m.combined != nil {
+		after := m.combined.Notes()
+		notes.Header, notes.Weight, notes.Warnings = after.Header, after.Weight, slices.Concat(notes.Warnings, after.Warnings)
+	}
+	return notes
 }
 
 // Close completes the map file and frees the memory. It does not close the writer.
@@ -115,10 +147,16 @@ func (m *Mapper) Close() error {
 		if err := m.spill(); err != nil {
 			return err
 		}
-		if m.combined != nil {
-			return m.combined.Close()
+		if m.combined == nil {
+			return m.file.close()
 		}
-		return m.file.close()
+		// Only the combiner can say what becomes of a header that has no rows.
+		if m.runs == 0 && m.headers.Header.Row != "" {
+			if err := m.writeRun(func(out sink, _ func(int)) error { return out.flush() }); err != nil {
+				return err
+			}
+		}
+		return m.combined.Close()
 	})
 }
 
@@ -140,12 +178,17 @@ func (m *Mapper) do(step func() error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.err == nil {
-		m.err = step()
+		err := step()
+		m.err = cmp.Or(m.err, err) // a step may have kept a better one
 	}
 	return m.err
 }
 
 func (m *Mapper) write(p []byte) error {
+	if m.rows != nil {
+		_, err := m.rows.Write(p)
+		return err
+	}
 	if i := bytes.IndexByte(p, m.layout.terminator); i >= 0 && m.pending.Len() > 0 {
 		if err := m.hold(p[:i]); err != nil {
 			return err
@@ -172,6 +215,9 @@ func (m *Mapper) hold(part []byte) error {
 }
 
 func (m *Mapper) endRecord() error {
+	if m.rows != nil {
+		return m.endRows()
+	}
 	if m.pending.Len() == 0 {
 		return nil
 	}
@@ -212,22 +258,27 @@ func (m *Mapper) addLines(lines []byte) error {
 			m.batch, lines = m.layout.scan(m.batch[:0], lines)
 		}
 		m.records += int64(len(m.batch) + repeats)
-		for batch := m.batch; ; {
-			if batch = batch[m.buffer.add(batch):]; len(batch) == 0 {
-				break
-			}
-			var err error
-			if m.buffer.groups > 0 {
-				err = m.spill()
-			} else {
-				err, batch = m.spillAlone(batch[0]), batch[1:]
-			}
-			if err != nil {
-				return err
-			}
+		if err := m.store(m.batch); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// store adds a batch to the buffer, and spills that whenever it is full.
+func (m *Mapper) store(batch []incoming) (err error) {
+	for err == nil {
+		batch = batch[m.buffer.add(batch):]
+		switch {
+		case len(batch) == 0:
+			return nil
+		case m.buffer.groups > 0:
+			err = m.spill()
+		default:
+			err, batch = m.spillAlone(batch[0]), batch[1:]
+		}
+	}
+	return err
 }
 
 // spillAlone makes a run of a record that is larger than the buffer.
@@ -252,16 +303,14 @@ func (m *Mapper) spill() error {
 }
 
 func (m *Mapper) writeRun(run func(out sink, done func(partition int)) error) error {
+	m.runs++
 	if m.combine == nil {
-		if err := run(m.layout.folding(&m.file.blocks), m.file.endPartition); err != nil {
-			return err
-		}
-		return m.file.endRun()
+		return m.writeRunToFile(run)
 	}
 
 	in, feed := io.Pipe()
 	var feeder sync.WaitGroup
-	feeder.Go(func() { feed.CloseWithError(run(newTextWriter(feed, m.layout), func(int) {})) })
+	feeder.Go(func() { feed.CloseWithError(run(newTextWriter(feed, m.layout, m.headers.Header), func(int) {})) })
 	err := m.combine(in, m.combined)
 	if err == nil {
 		_, err = io.Copy(io.Discard, in) // a combiner such as head may stop early
@@ -270,4 +319,24 @@ func (m *Mapper) writeRun(run func(out sink, done func(partition int)) error) er
 	feeder.Wait()
 	// If the combiner's output could not be taken, that is why it failed.
 	return cmp.Or(m.combined.EndRecord(), err)
+}
+
+func (m *Mapper) writeRunToFile(run func(out sink, done func(partition int)) error) error {
+	var out sink = &m.file.blocks
+	var fences *fencer
+	if m.options.cutsRanges() {
+		fences = newFencer(m.layout, m.file, m.options.Partitions(), len(m.buffer.memory))
+		out = fences
+	}
+	if err := run(m.layout.folding(out), m.file.endPartition); err != nil {
+		return err
+	}
+	if fences != nil {
+		weight, err := fences.endRun()
+		if err != nil {
+			return err
+		}
+		m.layout.notes.Weight += weight
+	}
+	return m.file.endRun()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -61,7 +62,8 @@ func (f *File) segments(o Options, partition int) ([]segment, error) {
 
 // Merge writes one partition of files, which are in map order, to w: its records,
 // sorted, or the results if the reducer is built in. It returns how many records it
-// wrote. An error from w is returned as it is.
+// wrote, not counting the header that comes first under Table. An error from w is
+// returned as it is.
 //
 // It keeps within memory (see [Options.Share]) and a few descriptors however many
 // files there are, by merging in passes through unnamed files in the directory tmp.
@@ -70,48 +72,78 @@ func Merge(ctx context.Context, w io.Writer, o Options, partition int, files []F
 	if err != nil {
 		return 0, err
 	}
-	if partition < 0 || partition >= l.partitions {
-		return 0, fmt.Errorf("there is no partition %d among %d", partition, l.partitions)
+	if partition < 0 || partition >= o.Partitions() {
+		return 0, fmt.Errorf("there is no partition %d among %d", partition, o.Partitions())
 	}
+	if o.Plan == nil && (o.Table || o.cutsRanges()) {
+		return 0, errors.New("the shuffle's map side has not been surveyed")
+	}
+	plan := cmp.Or(o.Plan, &Plan{})
+	m := merger{layout: l, memory: clampShare(memory)}
 	var segments []segment
+	if !o.cutsRanges() {
+		segments, err = segmentsOf(ctx, files, o, partition)
+	} else if part, ok := plan.part(partition); ok {
+		m.part = &part
+		segments, err = part.segments(ctx, files, o, memory)
+	}
+	if err != nil {
+		return 0, err
+	}
+	header, err := o.resultHeader(plan.Header)
+	if err != nil {
+		return 0, err
+	}
+	text := newTextWriter(w, l, header)
+	err = m.mergeInPasses(ctx, segments, tmp, l.reducing(text, cmp.Or(header.Dialect.Separator, "\t")))
+	if err == nil {
+		err = text.flush() // a header with no rows
+	}
+	return text.records, cmp.Or(err, text.wait())
+}
+
+// segmentsOf returns a partition's segments, in map order.
+func segmentsOf(ctx context.Context, files []File, o Options, partition int) (segments []segment, err error) {
 	for i := range files {
 		if ctx.Err() != nil {
-			return 0, context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
 		more, err := files[i].segments(o, partition)
 		if err != nil {
-			return 0, files[i].failed(err)
+			return nil, files[i].failed(err)
 		}
 		segments = append(segments, more...)
 	}
+	return segments, nil
+}
 
-	m := merger{layout: l, memory: clampShare(memory)}
+func (m merger) mergeInPasses(ctx context.Context, segments []segment, tmp string, out sink) error {
 	var previous *os.File
 	for m.fitting(segments) < len(segments) {
 		f, err := os.CreateTemp(tmp, "merge-")
 		if err != nil {
-			return 0, err
+			return err
 		}
 		defer f.Close()
 		if err := os.Remove(f.Name()); err != nil {
-			return 0, err
+			return err
 		}
 		if segments, err = m.pass(ctx, segments, f); err != nil {
-			return 0, err
+			return err
 		}
 		if previous != nil && m.fitting(segments) < len(segments) {
 			_ = previous.Close() // a pass that is not the last leaves nothing behind
 		}
 		previous = f
 	}
-	text := newTextWriter(w, l)
-	err = m.merge(ctx, segments, l.reducing(text))
-	return text.records, cmp.Or(err, text.wait())
+	return m.merge(ctx, segments, out)
 }
 
 type merger struct {
 	layout *layout
 	memory int
+	// part, if set, is the only records to keep.
+	part *part
 }
 
 // cost is the least memory in which a segment can be read.
@@ -159,6 +191,9 @@ const maxReadAhead = 256 << 10
 func (m merger) merge(ctx context.Context, segments []segment, out sink) error {
 	if len(segments) == 0 {
 		return nil
+	}
+	if m.part != nil {
+		out = &partFilter{*m.part, out}
 	}
 	spare := m.memory
 	for _, s := range segments {

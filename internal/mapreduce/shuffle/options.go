@@ -14,7 +14,9 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"strings"
 
+	"mrfs/internal/format/dialect"
 	"mrfs/internal/identity"
 )
 
@@ -47,6 +49,14 @@ type Options struct {
 	NUL       bool   // records end with NUL instead of LF
 	Combiner  string // a command, for the caller to turn into a CombineFunc
 	Reduce    string // a built-in reducer, or a command for the caller to run
+
+	KeyBy      string // the columns that are the key, in place of KeyFields
+	TotalOrder bool   // partitions are ranges of the order, not hashes of the key
+	Table      bool   // each writer's first record is its header
+	// Rows are the rules by which columns are found; see [Options.ByColumns].
+	Rows dialect.Rules `identity:"-"`
+	// Plan comes from a [Survey] of the map side. Merge needs it under Table and TotalOrder.
+	Plan *Plan `identity:"-"`
 
 	// Streaming, if set, selects Hadoop Streaming's conventions.
 	Streaming *Streaming
@@ -88,15 +98,28 @@ func (o Options) Share(tasks int) int64 {
 // Builtin reports whether Reduce is built in, so that Merge gives the job's
 // result and there is no command to run.
 func (o Options) Builtin() bool {
-	switch o.Reduce {
-	case Count, Sum, Min, Max:
-		return true
-	}
-	return o.Reduce == Aggregate && o.Streaming != nil
+	return o.builtinName() != ""
 }
 
+func (o Options) builtinName() string {
+	name, _ := o.builtin()
+	return name
+}
+
+// builtin cuts ":sum distance" in two. The name is empty for a command.
+func (o Options) builtin() (name, column string) {
+	name, column, _ = strings.Cut(o.Reduce, " ")
+	if name == Count || name == Sum || name == Min || name == Max || o.Reduce == Aggregate && o.Streaming != nil {
+		return name, strings.TrimSpace(column)
+	}
+	return "", ""
+}
+
+// Implied reports whether the options ask for a shuffle though they name no reducer.
+func (o Options) Implied() bool { return o.Sort != "" || o.KeyBy != "" || o.TotalOrder }
+
 func (o Options) checkValues() error {
-	switch {
+	switch name, column := o.builtin(); {
 	case o.Reducers < 0 || o.Reducers > MaxReducers:
 		return fmt.Errorf("--reducers must be from 1 to %d, not %d", MaxReducers, o.Reducers)
 	case o.KeyFields < 0:
@@ -105,6 +128,12 @@ func (o Options) checkValues() error {
 		return errors.New("--memory must not be negative")
 	case looksBuiltin(o.Reduce) && !o.Builtin():
 		return fmt.Errorf("there is no built-in reducer %q: use :count, :sum, :min or :max", o.Reduce)
+	case name == Count && column != "":
+		return fmt.Errorf("%s counts rows and takes no column; to count by %q, give it to --key-by", Count, column)
+	case o.KeyBy != "" && o.KeyFields > 0:
+		return errors.New("--key-by and --key-fields each say what the key is; keep one")
+	case o.Streaming != nil && (o.ByColumns() || o.TotalOrder):
+		return errors.New("--table, --key-by and --total-order do not apply to streaming: use mrfs run")
 	case looksBuiltin(o.Combiner):
 		return fmt.Errorf("--combiner takes a command, not %q: a built-in --reduce combines by itself", o.Combiner)
 	case o.Streaming != nil && o.Sort != "":
@@ -126,6 +155,9 @@ func (o Options) fingerprint() uint32 {
 	}
 	if o.Streaming != nil {
 		s = append(s, identity.Of(*o.Streaming)...)
+	}
+	if o.ByColumns() || o.TotalOrder {
+		s = fmt.Appendf(s, " %q %t %t", o.KeyBy, o.Table, o.TotalOrder)
 	}
 	return crc32.ChecksumIEEE(s)
 }

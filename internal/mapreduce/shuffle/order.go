@@ -1,65 +1,127 @@
 package shuffle
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"mrfs/internal/format/dialect"
 )
 
 // sortTerm is one item of --sort.
 type sortTerm struct {
-	field            int
-	numeric, reverse bool
+	// column is as the user wrote it. The field counts from 1, and is 0 until a name is looked up.
+	column                    string
+	field                     int
+	numeric, general, reverse bool
 }
 
-func parseSort(spec string) ([]sortTerm, error) {
-	if spec == "" {
-		return nil, nil
+var (
+	numberedTerm = regexp.MustCompile(`^(\d+):?([ngr]*)$`)
+	namedTerm    = regexp.MustCompile(`(?s)^(.+?)(?::([ngr]*))?$`)
+)
+
+// listed cuts a list of columns as a CSV row, so that a quoted name may hold a comma.
+func listed(list string) []string {
+	if list == "" {
+		return nil
 	}
+	items := dialect.CSV.Values([]byte(list))
+	for i, item := range items {
+		items[i] = strings.TrimSpace(item)
+	}
+	return items
+}
+
+func parseSort(spec string, table bool) ([]sortTerm, error) {
 	var terms []sortTerm
-	for item := range strings.SplitSeq(spec, ",") {
-		item = strings.TrimSpace(item)
-		digits := strings.TrimRight(item, "nr")
-		n, err := strconv.ParseUint(digits, 10, 31)
-		if err != nil || n == 0 {
-			return nil, fmt.Errorf("--sort %q: %q is not a field number from 1 with an optional n or r, as in 1,2n,3r", spec, item)
+	for _, item := range listed(spec) {
+		match := numberedTerm.FindStringSubmatch(item)
+		if match == nil && table {
+			match = namedTerm.FindStringSubmatch(item)
 		}
-		terms = append(terms, sortTerm{int(n), strings.Contains(item, "n"), strings.Contains(item, "r")})
+		var t sortTerm
+		if match != nil {
+			flag := func(letter string) bool { return strings.Contains(match[2], letter) }
+			t = sortTerm{match[1], fieldNumber(match[1]), flag("n"), flag("g"), flag("r")}
+		}
+		switch {
+		case t.field == 0 && !table:
+			return nil, fmt.Errorf("--sort %q: %q is not a field number from 1 with an optional n, g or r, as in 1,2n,3r; a column's name needs --table", spec, item)
+		case match == nil:
+			return nil, fmt.Errorf("--sort %q names an empty column; write it as in city,size:nr", spec)
+		case t.numeric && t.general:
+			return nil, fmt.Errorf("--sort %q: %q has both n and g; keep one", spec, item)
+		}
+		terms = append(terms, t)
 	}
 	return terms, nil
 }
 
-// keyTerms drops the terms that only order a key's values, which cannot matter
-// to a built-in reducer.
-func keyTerms(terms []sortTerm, keyFields int) ([]sortTerm, error) {
-	named := map[int]bool{}
-	for _, t := range terms {
-		if t.field <= keyFields {
-			named[t.field] = true
-		} else if len(named) < keyFields {
-			return nil, errors.New("it orders the reducer's input, so the key's fields must come first; to order the results, pipe them to sort")
-		}
+// fieldNumber is 0 for anything but a number from 1.
+func fieldNumber(column string) int {
+	n, err := strconv.ParseUint(column, 10, 31)
+	if err != nil {
+		return 0
 	}
-	return slices.DeleteFunc(terms, func(t sortTerm) bool { return t.field > keyFields }), nil
+	return int(n)
 }
+
+// An order is the terms that make up a sort key.
+type order struct {
+	terms []sortTerm
+	// undivided, if positive, is how many leading terms a total order may cut by,
+	// lest it divide a key. Otherwise it may cut by all.
+	undivided int
+}
+
+// arrange fits the terms of --sort to a key of so many fields.
+func (o Options) arrange(terms []sortTerm, inKey func(field int) bool, keyFields int) (order, error) {
+	named, leading := map[int]bool{}, 0
+	for ; leading < len(terms) && inKey(terms[leading].field); leading++ {
+		named[terms[leading].field] = true
+	}
+	// Under table, the first column is no key unless it was asked to be, or is reduced.
+	keyGiven := o.KeyBy != "" || o.KeyFields > 0
+	switch {
+	case leading == len(terms):
+	case o.Builtin() && len(named) < keyFields:
+		return order{}, fmt.Errorf("--sort %s with %s: %w", o.Sort, o.Reduce, errSortsResults)
+	case o.Builtin(): // the order of a key's values cannot matter to it
+		return order{terms: slices.DeleteFunc(terms, func(t sortTerm) bool { return !inKey(t.field) })}, nil
+	case !o.TotalOrder:
+	case leading == 0 && keyGiven:
+		return order{}, fmt.Errorf("--sort %s does not start with the key, so a total order would divide keys between parts; put the key first, or name no key", o.Sort)
+	case keyGiven || !o.Table || o.Reduce != "":
+		return order{terms, leading}, nil
+	}
+	return order{terms: terms}, nil
+}
+
+var errSortsResults = errors.New("it orders the reducer's input, so the key's fields must come first; to order the results, pipe them to sort")
 
 // append adds text's encoding to a sort key. Encodings compare as bytes in the
 // term's order, and none is the start of another, so they can be joined.
-func (t sortTerm) append(key, text []byte) []byte {
+// It reports whether n passed over an exponent.
+func (t *sortTerm) append(key, text []byte) (_ []byte, exponent bool) {
 	start := len(key)
-	if t.numeric {
-		key = appendNumber(key, text)
-	} else {
+	switch {
+	case t.numeric:
+		var rest []byte
+		key, rest = appendNumber(key, text)
+		exponent = len(rest) > 1 && exponentOf(rest) != 0
+	case t.general:
+		key = appendGeneral(key, text)
+	default:
 		key = appendText(key, text)
 	}
 	if t.reverse {
 		invert(key[start:])
 	}
-	return key
+	return key, exponent
 }
 
 // appendText ends text with 0, having made 0 and 1 into 1 1 and 1 2.
@@ -73,56 +135,6 @@ func appendText(key, text []byte) []byte {
 	}
 	return append(append(key, text[from:]...), 0)
 }
-
-// appendNumber encodes the number that text starts with, as `sort -n` reads it:
-// blanks, an optional minus, digits and a fraction; zero if there is none.
-func appendNumber(key, text []byte) []byte {
-	const zero, longest = 0x80, 0xff
-	for len(text) > 0 && (text[0] == ' ' || text[0] == '\t' || text[0] == '\n') {
-		text = text[1:]
-	}
-	text, negative := bytes.CutPrefix(text, []byte{'-'})
-	whole, fraction, _ := cutDecimal(text)
-	if len(whole)+len(fraction) == 0 {
-		return append(key, zero)
-	}
-	start := len(key)
-	if n := zero + 1 + len(whole); n < longest {
-		key = append(key, byte(n))
-	} else {
-		key = binary.BigEndian.AppendUint32(append(key, longest), uint32(len(whole)))
-	}
-	key = append(append(append(key, whole...), fraction...), 0)
-	if negative {
-		invert(key[start:])
-	}
-	return key
-}
-
-// cutDecimal splits off a leading unsigned decimal, less the zeros that pad it.
-func cutDecimal(text []byte) (whole, fraction, rest []byte) {
-	whole, rest = cutDigits(text)
-	if len(rest) > 0 && rest[0] == '.' {
-		fraction, rest = cutDigits(rest[1:])
-	}
-	for len(whole) > 0 && whole[0] == '0' {
-		whole = whole[1:]
-	}
-	for len(fraction) > 0 && fraction[len(fraction)-1] == '0' {
-		fraction = fraction[:len(fraction)-1]
-	}
-	return whole, fraction, rest
-}
-
-func cutDigits(text []byte) (digits, rest []byte) {
-	i := 0
-	for i < len(text) && isDigit(text[i]) {
-		i++
-	}
-	return text[:i], text[i:]
-}
-
-func isDigit(c byte) bool { return c-'0' <= 9 }
 
 func invert(b []byte) {
 	for i := range b {

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
@@ -17,12 +18,17 @@ func memoryFile(b []byte) File {
 	return File{Name: "map", Open: func() (Reader, int64, error) { return borrowed{bytes.NewReader(b)}, int64(len(b)), nil }}
 }
 
-// mapFile writes input in pieces that cut records.
 func mapFile(o Options, combine CombineFunc, input string) ([]byte, error) {
+	file, _, err := mapSide(o, combine, input)
+	return file, err
+}
+
+// mapSide writes input in pieces that cut records.
+func mapSide(o Options, combine CombineFunc, input string) ([]byte, Notes, error) {
 	var file bytes.Buffer
 	m, err := NewMapper(&file, o, o.Share(1), combine)
 	if err != nil {
-		return nil, err
+		return nil, Notes{}, err
 	}
 	for size := 1; len(input) > 0; size = size*3%9973 + 1 {
 		n := min(size, len(input))
@@ -30,20 +36,25 @@ func mapFile(o Options, combine CombineFunc, input string) ([]byte, error) {
 		input = input[n:]
 	}
 	err = m.Close()
-	return file.Bytes(), err
+	return file.Bytes(), m.Notes(), err
 }
 
 // tryShuffle returns each partition of the inputs, which are a mapper's each.
 func tryShuffle(t testing.TB, o Options, combine CombineFunc, inputs ...string) ([]string, error) {
 	var files []File
-	for _, input := range inputs {
-		b, err := mapFile(o, combine, input)
-		if err != nil {
+	var survey Survey
+	for i, input := range inputs {
+		b, notes, err := mapSide(o, combine, input)
+		if err := cmp.Or(err, survey.Add(notes, fmt.Sprint("mapper ", i))); err != nil {
 			return nil, err
 		}
 		files = append(files, memoryFile(b))
 	}
 	parts, tmp := make([]string, o.Partitions()), t.TempDir()
+	var err error
+	if o.Plan, err = survey.Plan(t.Context(), o, files, o.Share(1), tmp); err != nil {
+		return nil, err
+	}
 	for p := range parts {
 		var out strings.Builder
 		if _, err := Merge(t.Context(), &out, o, p, files, o.Share(1), tmp); err != nil {
@@ -86,7 +97,8 @@ func TestPartitionsAreHadoops(t *testing.T) {
 // fields, odd numbers and odd bytes.
 func randomLines(r *rand.Rand, n int, end string) []string {
 	odd := []string{"", "a", "a\x01", "a\x02", "\xff", "é", "0", "-0", "00", "-", ".", "-.5", ".50", "0.5", " 7", "+7", "7x", "1e3",
-		"1,5", "a\r", "abcdefg", "abcdefgh", "a\n", "a\x00", strings.Repeat("9", 126), "1" + strings.Repeat("0", 126), "-" + strings.Repeat("9", 200)}
+		"1e-05", "-2E+3", "1e", "0e9", "1e-70", "2e-80", "-3e99", "100e-2", "0x1.8p1", "0x", "inf", "-Infinity", "0.001",
+		"1,5", "a\r", "abcdefg", "abcdefgh", "a\n", "a\x00", strings.Repeat("8", 126), "1" + strings.Repeat("0", 126), "-" + strings.Repeat("9", 200)}
 	distinct := 1 << r.IntN(20)
 	lines := make([]string, n)
 	for i := range lines {
@@ -129,6 +141,7 @@ func TestEqualsStableSort(t *testing.T) {
 		{Options{Sort: "2nr", Reducers: 4}, 8_000, "-k2,2nr"},
 		{Options{Sort: "1r", Memory: 8 << 20}, 8_000, "-k1,1r"},
 		{Options{Sort: "3,1n", KeyFields: 2}, 8_000, "-k3,3 -k1,1n"},
+		{Options{Sort: "2g,3gr"}, 8_000, "-k2,2g -k3,3gr"},
 	} {
 		t.Run(fmt.Sprint(i, c.args), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, uint64(i)))

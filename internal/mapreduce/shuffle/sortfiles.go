@@ -8,26 +8,40 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"mrfs/internal/cli/printable"
+	"mrfs/internal/warning"
 )
+
+// Sorted is a finished map side.
+type Sorted struct {
+	Files    []File
+	Plan     *Plan
+	Warnings []string
+}
 
 // SortFiles is the map side for records that already lie in local files, in map
 // order. So many workers take an equal range of all the bytes each, however they
-// are spread over the files, and leave their map files in dir.
-func SortFiles(ctx context.Context, o Options, paths []string, workers int, combine CombineFunc, dir string) ([]File, error) {
+// are spread over the files, and leave their map files in dir. Rows cannot be found
+// from the middle of a file, so there a worker takes the files that start in its range.
+//
+// Errors name a file by its path below root.
+func SortFiles(ctx context.Context, o Options, root string, paths []string, workers int, combine CombineFunc, dir string) (Sorted, error) {
 	sizes, total := make([]int64, len(paths)), int64(0)
 	for i, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, err
+			return Sorted{}, err
 		}
 		sizes[i] = info.Size()
 		total += sizes[i]
 	}
 	n := min(int64(workers), total/minShare+1)
-	files := make([]File, n)
-	group, ctx := errgroup.WithContext(ctx)
+	files, mappers := make([]File, n), make([]*Mapper, n)
+	group, working := errgroup.WithContext(ctx)
 	for w := range n {
 		name := filepath.Join(dir, fmt.Sprint("sorted-", w))
 		files[w] = LocalFile(name)
@@ -42,12 +56,22 @@ func SortFiles(ctx context.Context, o Options, paths []string, workers int, comb
 				return err
 			}
 			defer m.Abort()
+			mappers[w] = m
 			from, to, buf := total*w/n, total*(w+1)/n, make([]byte, ioSize)
 			for i, size := range sizes {
-				if max(from, 0) < min(to, size) {
-					if err := m.readRange(ctx, paths[i], from, min(to, size), buf); err != nil {
-						return err
-					}
+				m.writer = printable.String(strings.TrimPrefix(paths[i], root+"/"))
+				warned := len(m.layout.notes.Warnings)
+				switch {
+				case !o.ByColumns() && max(from, 0) < min(to, size):
+					err = m.readRange(working, paths[i], from, min(to, size), buf)
+				case o.ByColumns() && from <= 0 && 0 < to:
+					err = m.readRange(working, paths[i], 0, size, buf)
+				}
+				if err != nil {
+					return fmt.Errorf("%s: %w", m.writer, err)
+				}
+				for i, message := range m.layout.notes.Warnings[warned:] {
+					m.layout.notes.Warnings[warned+i] = warning.Within(m.writer, "offset 0", "file", message)
 				}
 				from, to = from-size, to-size
 			}
@@ -57,7 +81,27 @@ func SortFiles(ctx context.Context, o Options, paths []string, workers int, comb
 			return out.Close()
 		})
 	}
-	return files, group.Wait()
+	if err := group.Wait(); err != nil {
+		return Sorted{}, err
+	}
+	return surveyMappers(ctx, o, mappers, files, dir)
+}
+
+func surveyMappers(ctx context.Context, o Options, mappers []*Mapper, files []File, tmp string) (sorted Sorted, err error) {
+	var survey Survey
+	for _, m := range mappers {
+		notes := m.Notes()
+		if err := survey.Add(notes, m.headers.Writer); err != nil {
+			return Sorted{}, err
+		}
+		sorted.Warnings = append(sorted.Warnings, notes.Warnings...)
+	}
+	if message := survey.Warning(o); message != "" {
+		sorted.Warnings = append(sorted.Warnings, message)
+	}
+	sorted.Files = files
+	sorted.Plan, err = survey.Plan(ctx, o, files, o.Share(1), tmp)
+	return sorted, err
 }
 
 // readRange takes the records that start in a range of a file.

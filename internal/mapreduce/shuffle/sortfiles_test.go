@@ -20,7 +20,8 @@ func TestSortFilesTakesEachRecordOnce(t *testing.T) {
 		}
 	}
 	for workers := 1; workers <= 5; workers++ {
-		files, err := SortFiles(t.Context(), Options{}, paths, workers, nil, dir)
+		sorted, err := SortFiles(t.Context(), Options{}, dir, paths, workers, nil, dir)
+		files := sorted.Files
 		if err != nil || len(files) != workers {
 			t.Fatalf("%d files, %v", len(files), err)
 		}

@@ -3,6 +3,8 @@ package shuffle
 import (
 	"io"
 	"sync"
+
+	"mrfs/internal/format/dialect"
 )
 
 // textWriter is the sink that writes records as the lines they were. One buffer
@@ -18,7 +20,9 @@ type textWriter struct {
 	err     error
 }
 
-func newTextWriter(w io.Writer, l *layout) *textWriter { return &textWriter{w: w, layout: l} }
+func newTextWriter(w io.Writer, l *layout, h dialect.Header) *textWriter {
+	return &textWriter{w: w, layout: l, buf: h.Text(l.terminator)}
+}
 
 func (t *textWriter) put(data []byte, keyLen int, count uint64) error {
 	return t.write(t.layout.body(data, keyLen), count)

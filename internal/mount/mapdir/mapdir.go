@@ -18,6 +18,7 @@ import (
 	"mrfs/internal/mapreduce/shell"
 	"mrfs/internal/mapreduce/shuffle"
 	"mrfs/internal/output/spool"
+	"mrfs/internal/warning"
 	"mrfs/outputs"
 	"mrfs/store"
 )
@@ -35,10 +36,10 @@ type Dir struct {
 
 	ctx    context.Context
 	cancel func()
-	sorted func() ([]shuffle.File, error)
+	sorted func() (shuffle.Sorted, error)
 }
 
-// New makes an empty Dir under tmp. It passes the combiner's warnings to warn.
+// New makes an empty Dir under tmp. It passes warnings to warn.
 func New(options shuffle.Options, tmp string, warn func(string)) (*Dir, error) {
 	scratch, err := spool.NewDir(tmp)
 	if err != nil {
@@ -102,7 +103,7 @@ func (d *Dir) Sealed() bool {
 	return d.sealed
 }
 
-func (d *Dir) sort() ([]shuffle.File, error) {
+func (d *Dir) sort() (shuffle.Sorted, error) {
 	var paths []string
 	manifest := filepath.Join(d.mapPath(), ".manifest.json")
 	err := filepath.WalkDir(d.mapPath(), func(path string, entry fs.DirEntry, err error) error {
@@ -112,13 +113,20 @@ func (d *Dir) sort() ([]shuffle.File, error) {
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return shuffle.Sorted{}, err
 	}
 	var combine shuffle.CombineFunc
 	if d.options.Combiner != "" {
 		combine = d.combine
 	}
-	return shuffle.SortFiles(d.ctx, d.options, paths, runtime.GOMAXPROCS(0), combine, d.scratch.Path)
+	sorted, err := shuffle.SortFiles(d.ctx, d.options, d.scratch.Path, paths, runtime.GOMAXPROCS(0), combine, d.scratch.Path)
+	var warned warning.Set
+	for _, message := range sorted.Warnings {
+		if warned.Add(message) {
+			d.warn(message)
+		}
+	}
+	return sorted, err
 }
 
 // combine may fork in the mount's server, as the child touches no file of the
@@ -151,13 +159,15 @@ func (l *lastLine) Write(p []byte) (int, error) {
 
 // Partition streams one partition of a sealed Dir, as often as it is called.
 func (d *Dir) Partition(i int) (io.ReadCloser, error) {
-	files, err := d.sorted()
+	sorted, err := d.sorted()
 	if err != nil {
 		return nil, err
 	}
+	options := d.options
+	options.Plan = sorted.Plan
 	r, w := io.Pipe()
 	go func() {
-		_, err := shuffle.Merge(d.ctx, w, d.options, i, files, d.options.Share(d.Partitions()), d.scratch.Path)
+		_, err := shuffle.Merge(d.ctx, w, options, i, sorted.Files, d.options.Share(d.Partitions()), d.scratch.Path)
 		_ = w.CloseWithError(err)
 	}()
 	return r, nil

@@ -169,6 +169,9 @@ func (p *plan) noteManifest(m result.Manifest) error {
 			m.Files = append(m.Files, file)
 		}
 	}
+	if m.Rows, err = p.rows(earlier.Rows, len(m.Files) > len(p.files)); err != nil {
+		return err
+	}
 	data, err := m.Encode()
 	if err != nil {
 		return err

@@ -5,18 +5,21 @@ import (
 	"context"
 	"io"
 	"os"
+	"path"
+	"strings"
 	"sync"
 
 	"mrfs/internal/ctxio"
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/route"
 	"mrfs/internal/output/spool"
+	"mrfs/internal/warning"
 )
 
 // A Sink turns the records of one or more writers, who take turns, into pieces.
 type Sink interface {
 	// Writer starts one writer's records. Its output o must be like the sink's.
-	Writer(o *encode.Output, file, task string) io.WriteCloser
+	Writer(o *encode.Output, w encode.Writer) io.WriteCloser
 	// End stages the pieces, or drops them and returns failure if that is set.
 	End(ctx context.Context, failure error) ([]*Piece, error)
 }
@@ -38,15 +41,25 @@ func (s *Stage) NewSink(o *encode.Output, file string) (_ Sink, err error) {
 
 // Deliver stages what a local file becomes, which a mount's writer has named rel.
 func (s *Stage) Deliver(ctx context.Context, o *encode.Output, rel string, file *os.File, size int64) ([]*Piece, error) {
+	writer := encode.Writer{File: strings.TrimSuffix(rel, o.Suffix) + o.Suffix, Task: rel, Suffix: o.Suffix}
+	writer.Warn = func(message string) {
+		if o.Warn != nil {
+			o.Warn(warning.Within(path.Join(o.Name, rel), "offset 0", "file", message))
+		}
+	}
 	if !o.Routed() {
-		p, err := s.Put(o, o.FileName(rel), func(w io.Writer) error { return Pour(ctx, o.Unrouted(w), file, size) })
-		return []*Piece{p}, err
+		var rows encode.Rows
+		p, err := s.Put(o, o.FileName(writer.File), func(w io.Writer) error {
+			rows = encode.Rows{}
+			return Pour(ctx, o.Unrouted(w, writer, &rows), file, size)
+		})
+		return describe([]*Piece{p}, rows), err
 	}
 	sink, err := s.newPackSink(o)
 	if err != nil {
 		return nil, err
 	}
-	return sink.End(ctx, Pour(ctx, sink.Writer(o, rel, rel), file, size))
+	return sink.End(ctx, Pour(ctx, sink.Writer(o, writer), file, size))
 }
 
 // A fileSink stages one file.
@@ -62,7 +75,7 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
-func (s *fileSink) Writer(o *encode.Output, _, _ string) io.WriteCloser {
+func (s *fileSink) Writer(o *encode.Output, w encode.Writer) io.WriteCloser {
 	end, first := []byte{o.Dialect.End}, true
 	return o.Unrouted(writerFunc(func(p []byte) (int, error) {
 		if len(p) == 0 {
@@ -78,7 +91,7 @@ func (s *fileSink) Writer(o *encode.Output, _, _ string) io.WriteCloser {
 			s.owed = end
 		}
 		return s.encoder.Write(p)
-	}))
+	}), w, &s.piece.Rows)
 }
 
 func (s *fileSink) End(ctx context.Context, failure error) ([]*Piece, error) {
@@ -95,6 +108,7 @@ type packSink struct {
 	packer *route.Packer
 	staged *stream
 	local  *os.File
+	rows   encode.Rows
 }
 
 func (s *Stage) newPackSink(o *encode.Output) (sink *packSink, err error) {
@@ -110,8 +124,8 @@ func (s *Stage) newPackSink(o *encode.Output) (sink *packSink, err error) {
 	return sink, err
 }
 
-func (s *packSink) Writer(o *encode.Output, file, task string) io.WriteCloser {
-	return o.Routing(s.packer, file, task)
+func (s *packSink) Writer(o *encode.Output, w encode.Writer) io.WriteCloser {
+	return o.Routing(s.packer, w, &s.rows)
 }
 
 func (s *packSink) End(ctx context.Context, failure error) ([]*Piece, error) {
@@ -121,21 +135,26 @@ func (s *packSink) End(ctx context.Context, failure error) ([]*Piece, error) {
 		runs, failure = s.packer.Finish()
 	}
 	if s.staged != nil {
-		return []*Piece{{Output: s.output.Name, At: s.staged.at, Size: s.staged.size, Runs: runs}}, s.staged.end(ctx, failure)
+		return []*Piece{{Output: s.output.Name, At: s.staged.at, Size: s.staged.size, Runs: runs, Rows: s.rows}}, s.staged.end(ctx, failure)
 	}
 	defer s.local.Close()
 	if failure != nil {
 		return nil, failure
 	}
-	return s.stage.unpack(ctx, s.output, []route.Pack{route.Scratch(s.local, runs)})
+	return s.stage.unpack(ctx, s.output, s.rows, []route.Pack{route.Scratch(s.local, runs)})
 }
 
 // unpack stages a file for each path in the packs.
-func (s *Stage) unpack(ctx context.Context, o *encode.Output, packs []route.Pack) ([]*Piece, error) {
+func (s *Stage) unpack(ctx context.Context, o *encode.Output, rows encode.Rows, packs []route.Pack) ([]*Piece, error) {
 	var mu sync.Mutex
 	var pieces []*Piece
 	err := route.Unpack(packs, s.tmp, s.dir.st.traits.Changes, func(rel string, records route.Content) error {
-		p, err := s.Put(o, rel, func(w io.Writer) error { return records.CopyTo(ctxio.Writer(ctx, w)) })
+		p, err := s.Put(o, rel, func(w io.Writer) error {
+			if err := o.WriteHeader(w, rows.Header); err != nil {
+				return err
+			}
+			return records.CopyTo(ctxio.Writer(ctx, w))
+		})
 		mu.Lock()
 		defer mu.Unlock()
 		pieces = append(pieces, p)
@@ -146,7 +165,7 @@ func (s *Stage) unpack(ctx context.Context, o *encode.Output, packs []route.Pack
 		_ = inParallel(s.dir.st.traits, pieces, func(_ int, p *Piece) error { return s.dir.work.pub.discard(p.At) })
 		return nil, err
 	}
-	return pieces, nil
+	return describe(pieces, rows), nil
 }
 
 // join returns the directory's files among pieces, with its packs made into files on the stage.
@@ -166,7 +185,11 @@ func (d *Dir) join(ctx context.Context, s *Stage, pieces []*Piece) (files []*Pie
 		}
 	}
 	for _, o := range d.outputs {
-		joined, err := s.unpack(ctx, o, packs[likeness[o.Name]])
+		rows, err := d.agree(o, pieces)
+		if err != nil {
+			return nil, err
+		}
+		joined, err := s.unpack(ctx, o, rows, packs[likeness[o.Name]])
 		if err != nil {
 			return nil, o.Wrap(err)
 		}

@@ -28,6 +28,8 @@ type Piece struct {
 	Runs   []int64
 	// Upload is set once an uploader has stamped it.
 	Upload *store.Upload
+	// Rows is what its writers proved to write.
+	Rows encode.Rows
 }
 
 func (p *Piece) isPack() bool { return p.Path == "" }

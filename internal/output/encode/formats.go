@@ -23,6 +23,8 @@ type format struct {
 	// ownCodec means that it compresses inside the file, with the codec that
 	// compress names. Any other format's files are compressed whole.
 	ownCodec bool
+	// headless means that it takes a table's rows without their header.
+	headless bool
 	// check, if set, reports options that are wrong for this format.
 	check func(Options) error
 	// prepare is called once for an output. It is nil if records are stored as they come.
@@ -37,7 +39,7 @@ type starter func(w io.Writer) (io.WriteCloser, error)
 // formats is the table of output formats. The first is the default.
 var formats = []*format{
 	{name: "text", what: "text", takes: []string{"out-header"}},
-	{name: "sequence", what: "a SequenceFile", takes: []string{"out-types"}, ownCodec: true, check: checkSequence, prepare: prepareSequence},
+	{name: "sequence", what: "a SequenceFile", takes: []string{"out-types"}, ownCodec: true, headless: true, check: checkSequence, prepare: prepareSequence},
 	{name: "parquet", what: "a Parquet file", ext: ".parquet", takes: []string{"out-schema"}, ownCodec: true, check: checkParquet, prepare: prepareParquet},
 }
 

@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"mrfs/internal/codec"
+	"mrfs/internal/format/dialect"
 	"mrfs/internal/output/route"
 )
 
 // Options are an outputs.Output, which explains them. Each is converted to the
 // other, so the compiler keeps their fields the same.
 type Options struct {
-	Name, Dir, Format, Types, Schema, KeyEnd, Compress, Route, RouteBy, Header, IfExists string
+	Name, Dir, Format, Types, Schema, KeyEnd, Compress, Route, RouteBy, Header, IfExists, Suffix string
 }
 
 // A Layout is what a job's records look like, whichever output they go to. It is
@@ -25,6 +26,9 @@ type Layout struct {
 	Header        string
 	HeaderRepeats bool
 	Separator     string
+	Table         bool
+	Dialect       dialect.Rules `identity:"-"`
+	Mapped        bool          `identity:"-"`
 }
 
 // inputsHeader is the value of out-header that stands for the input's header.
@@ -36,7 +40,7 @@ func (o Options) Check() error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(o.checkFormat(formatNamed(o.Format)), o.checkRoute())
+	return cmp.Or(o.checkFormat(formatNamed(o.Format)), o.checkRoute(), o.checkSuffix())
 }
 
 // OneOf refuses a key's value unless it is unset or among the choices.
@@ -71,13 +75,35 @@ func (o Options) checkRoute() error {
 		}
 		return nil
 	}
-	if _, err := route.ParseTemplate(o.Route); err != nil {
+	switch template, err := route.ParseTemplate(o.Route); {
+	case err != nil:
 		return fmt.Errorf("route %q: %w", o.Route, err)
+	case o.RouteBy != "" && !template.HasKey():
+		return fmt.Errorf("route-by fills {key}, which the route %q lacks; leave it out", o.Route)
+	case o.RouteBy == "" && template.HasKey() && len(template.Columns) > 0:
+		return fmt.Errorf("route %q: {col:…} keeps a row whole, so {key} needs route-by to name its column", o.Route)
 	}
 	if n, err := strconv.Atoi(o.RouteBy); err == nil && n < 1 {
 		return fmt.Errorf("route-by %d: columns count from 1", n)
 	}
 	return nil
+}
+
+func (o Options) checkSuffix() error {
+	const longest = 100 // leaves room for a task's name and a job's id
+	if strings.ContainsAny(o.Suffix, "/\x00\t\r\n") || len(o.Suffix) > longest {
+		return fmt.Errorf("out-suffix %q cannot end a file's name", o.Suffix)
+	}
+	return nil
+}
+
+// Columns lists those that a route picks from each row, by number or name.
+func (o Options) Columns() []string {
+	template, _ := route.ParseTemplate(o.Route)
+	if o.RouteBy != "" {
+		return append(template.Columns, o.RouteBy)
+	}
+	return template.Columns
 }
 
 // Wrap names the output in err, unless that is nil.

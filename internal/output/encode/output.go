@@ -2,10 +2,10 @@ package encode
 
 import (
 	"errors"
-	"io"
 	"strings"
 
 	"mrfs/internal/codec"
+	"mrfs/internal/format/dialect"
 	"mrfs/internal/identity"
 	"mrfs/internal/output/route"
 )
@@ -14,9 +14,12 @@ import (
 type Output struct {
 	Options
 	Dialect route.Dialect
+	// Warn, if set, gets the warnings about files that are written in a mount.
+	Warn func(message string)
 
 	// ext is added to the name of each of its files. ownExt is the format's part of it.
 	ext, ownExt string
+	format      *format
 	start       starter      // nil if records are stored as they come
 	codec       *codec.Codec // nil unless files are compressed whole
 	template    route.Template
@@ -27,12 +30,15 @@ type Output struct {
 // the output's store allows in no name.
 func New(options Options, l Layout, reserved string) (o *Output, err error) {
 	f := formatNamed(options.Format)
-	o = &Output{Options: options, ext: f.ext, ownExt: f.ext, Dialect: route.Dialect{
-		End: '\n', Column: options.RouteBy, Separator: l.Separator, OwnHeader: options.Header,
+	o = &Output{Options: options, ext: f.ext, ownExt: f.ext, format: f, Dialect: route.Dialect{
+		End: '\n', Column: options.RouteBy, Rules: l.rules(), Table: l.Table, OwnHeader: options.Header,
 		InputHeader: trimLineEnd(l.Header), Repeated: l.HeaderRepeats,
 	}}
 	if l.NUL {
 		o.Dialect.End = 0
+	}
+	if o.Header == inputsHeader && l.Table { // each file gets the header that was written
+		o.Header, o.Dialect.OwnHeader = "", ""
 	}
 	if o.Header == inputsHeader {
 		if l.Header == "" {
@@ -45,14 +51,26 @@ func New(options Options, l Layout, reserved string) (o *Output, err error) {
 	}
 	if o.Routed() {
 		o.template, _ = route.ParseTemplate(o.Route)
-		o.template.Reserved = reserved
+		o.template.Reserved, o.Dialect.Further = reserved, o.template.Columns
 	}
 	if f.prepare != nil {
 		if o.start, err = f.prepare(o); err != nil {
 			return nil, err
 		}
 	}
+	if l.Table || l.Mapped { // a column may be in a header that is yet to be written
+		return o, nil
+	}
 	return o, o.Dialect.Check()
+}
+
+// rules lets a Separator stand for a whole dialect.
+func (l Layout) rules() dialect.Rules {
+	rules := l.Dialect
+	if l.Separator != "" && !rules.SeparatorGiven {
+		rules.Input, rules.SeparatorGiven = dialect.Dialect{Separator: l.Separator, Quote: '"'}, true
+	}
+	return rules
 }
 
 func trimLineEnd(line string) string {
@@ -81,7 +99,7 @@ func (o *Output) Joined() bool { return o.Routed() && o.template.Joins() }
 
 // Verbatim reports whether a file is stored with the very bytes that were written to it.
 func (o *Output) Verbatim() bool {
-	return !o.Routed() && o.start == nil && o.codec == nil && o.Header == ""
+	return !o.Routed() && o.start == nil && o.codec == nil && o.Header == "" && o.Suffix == "" && !o.Dialect.Table
 }
 
 // Likeness is equal for outputs whose records can share a file.
@@ -90,23 +108,3 @@ func (o *Output) Likeness() string {
 	like.Name, like.RouteBy, like.IfExists, like.Format = "", "", "", formatNamed(o.Format).name
 	return identity.Of(like)
 }
-
-// Routing returns the writer through which one writer's records reach a pack.
-// file and task fill {file} and {task}.
-func (o *Output) Routing(pack *route.Packer, file, task string) io.WriteCloser {
-	ext := o.extAfter(strings.ReplaceAll(o.Route, "{file}", file))
-	return pack.Writer(o.Dialect, &o.keys, func(key string) string { return o.template.Path(key, file, task, ext) })
-}
-
-// Unrouted returns the writer through which one writer's records reach an
-// [Encoder]. Its Close leaves that open.
-func (o *Output) Unrouted(e io.Writer) io.WriteCloser {
-	if o.Header == "" {
-		return nopCloser{e}
-	}
-	return route.WithoutHeaders(o.Dialect, e)
-}
-
-type nopCloser struct{ io.Writer }
-
-func (nopCloser) Close() error { return nil }

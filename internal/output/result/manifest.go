@@ -15,12 +15,13 @@ const manifestVersion = 1
 
 // A Manifest describes a directory as its last commit left it. docs/outputs.md explains each field.
 type Manifest struct {
-	Version     int              `json:"version"`
-	Job         string           `json:"job"`
-	Fingerprint string           `json:"fingerprint,omitempty"`
-	Files       []File           `json:"files"`
-	Inputs      []File           `json:"inputs"`
-	Counters    map[string]int64 `json:"counters"`
+	Version     int    `json:"version"`
+	Job         string `json:"job"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	Rows
+	Files    []File           `json:"files"`
+	Inputs   []File           `json:"inputs"`
+	Counters map[string]int64 `json:"counters"`
 }
 
 // A File is one of the result's, or one that the job read.

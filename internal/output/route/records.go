@@ -2,16 +2,11 @@ package route
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 
+	"mrfs/internal/format/dialect"
 	"mrfs/internal/offheap"
 )
-
-// maxRecord bounds the memory that one unfinished record can take.
-const maxRecord = 256 << 20
-
-var errUnclosedQuote = errors.New("a quote is never closed")
 
 // Records cuts what is written to it into records.
 type Records struct {
@@ -20,11 +15,8 @@ type Records struct {
 	// Emit gets each record with its End, and must not keep it.
 	Emit func(record []byte) error
 
-	// inQuote, if set, is shown each line and says whether the record goes on.
-	inQuote   func(line []byte) bool
-	pending   offheap.Buffer
-	lineStart int // in pending
-	count     int64
+	pending offheap.Buffer
+	count   int64
 }
 
 // Write implements [io.Writer]. An error names the record by its number.
@@ -37,8 +29,8 @@ func (r *Records) Write(p []byte) (int, error) {
 		}
 		record := rest[:n]
 		rest = rest[n:]
-		if r.pending.Len()+n > maxRecord {
-			return 0, r.fail(r.tooLong())
+		if r.pending.Len()+n > dialect.MaxRow {
+			return 0, r.fail(fmt.Errorf("longer than %d MiB", dialect.MaxRow>>20))
 		}
 		if r.pending.Len() > 0 || !ended {
 			if err := r.pending.Append(record); err != nil {
@@ -49,20 +41,10 @@ func (r *Records) Write(p []byte) (int, error) {
 		if !ended {
 			break
 		}
-		if r.inQuote != nil && r.inQuote(record[r.lineStart:]) {
-			if r.pending.Len() == 0 {
-				if err := r.pending.Append(record); err != nil {
-					return 0, r.fail(err)
-				}
-			}
-			r.lineStart = r.pending.Len()
-			continue
-		}
 		if err := r.Emit(record); err != nil {
 			return 0, r.fail(err)
 		}
 		r.pending.Free()
-		r.lineStart = 0
 		r.count++
 	}
 	return len(p), nil
@@ -70,22 +52,11 @@ func (r *Records) Write(p []byte) (int, error) {
 
 // Close ends an unfinished last record.
 func (r *Records) Close() error {
-	if r.pending.Len() > r.lineStart {
-		if _, err := r.Write([]byte{r.End}); err != nil {
-			return err
-		}
+	if r.pending.Len() == 0 {
+		return nil
 	}
-	if r.pending.Len() > 0 {
-		return r.fail(errUnclosedQuote)
-	}
-	return nil
-}
-
-func (r *Records) tooLong() error {
-	if r.lineStart > 0 {
-		return fmt.Errorf("%w within %d MiB", errUnclosedQuote, maxRecord>>20)
-	}
-	return fmt.Errorf("longer than %d MiB", maxRecord>>20)
+	_, err := r.Write([]byte{r.End})
+	return err
 }
 
 func (r *Records) fail(err error) error { return fmt.Errorf("record %d: %w", r.count+1, err) }

@@ -5,61 +5,117 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
+
+	"mrfs/internal/format/dialect"
 )
 
 // A Dialect says how one writer's records are laid out.
 type Dialect struct {
 	// End is the byte that ends a record.
 	End byte
-	// Column is the CSV column that holds the key: a number from 1, or a name.
-	// If it is empty, the key is cut off at the first TAB.
-	Column string
-	// Separator parts CSV fields. If it is empty, the header or first row decides.
-	Separator string
-	// InputHeader is the input's header row. If Repeated, each split starts
-	// with it, so it is not data wherever it appears.
+	// Column holds the key: a number from 1, or a name. Further are the columns of
+	// the route's {col:…}. With neither, the key is the first field, and is cut off.
+	Column  string
+	Further []string
+	// Rules are those of the input's rows.
+	Rules dialect.Rules
+	// Table makes each writer's first record its header, and no other.
+	Table bool
+	// InputHeader is the input's header. If Repeated, each split starts with
+	// it, so a writer may pass it on.
 	InputHeader string
 	Repeated    bool
 	// OwnHeader is the row that the output puts atop each file. It is not data
 	// as a writer's first row.
 	OwnHeader string
+
+	Origin
+	// Found, if set, is told the writer's header under Table. Otherwise it is told the
+	// dialect, in a Header with no Row, if the records prove to be rows.
+	Found func(dialect.Header) error
 }
 
-// Check reports a Column that the known header lacks.
-func (d Dialect) Check() error {
-	if header := d.header(); d.Column != "" && len(header) > 0 {
-		_, err := d.column(header, d.separator(header))
+// An Origin is what is known of where a writer's records come from.
+type Origin struct {
+	// Unchanged means that they are the input's own, with no command between. They
+	// then start with Header, which may be empty, and all the rest are data.
+	Unchanged bool
+	Header    string
+	// Dialect is set if they are unchanged rows that may hold line ends.
+	Dialect dialect.Dialect
+	// OneSplit means that a command made them of one split, and so saw one header.
+	OneSplit bool
+	// MayHaveHeader means that they start a file, and the option header was not given.
+	MayHaveHeader bool
+	// Warn, if set, gets warnings. Each tells of a problem and, after a semicolon, the option that helps.
+	Warn func(message string)
+}
+
+func (d *Dialect) warn(format string, args ...any) {
+	if d.Warn != nil {
+		d.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+func (d *Dialect) found(h dialect.Header) error {
+	if d.Found == nil {
+		return nil
+	}
+	return d.Found(h)
+}
+
+func (d *Dialect) picksColumns() bool { return d.Column != "" || len(d.Further) > 0 }
+
+// An emitter takes a record and its key, and must keep neither.
+type emitter func(key, record []byte) error
+
+// newSplitter returns a writer that finds the key of each record, and drops headers.
+func newSplitter(d Dialect, emit emitter) io.WriteCloser {
+	switch {
+	case d.Table:
+		return newTableRouter(&d, emit)
+	case d.picksColumns():
+		return d.skippingHeader(newRowRouter(&d, emit))
+	}
+	headers := newHeaderFilter(&d, d.lines)
+	headers.emit = func(_, record []byte) error {
+		key, rest := record[:len(record)-1], record[len(record)-1:]
+		if tab := bytes.IndexByte(record, '\t'); tab >= 0 {
+			key, rest = record[:tab], record[tab+1:]
+		}
+		if headers.drops(d.row(rest)) {
+			return nil
+		}
+		return emit(key, rest)
+	}
+	return d.skippingHeader(headers.byLines())
+}
+
+// WithoutHeaders returns a writer that passes records on to w, but for headers.
+// Under Table it gives Found the header, and ends each row with a bare End.
+func WithoutHeaders(d Dialect, w io.Writer) io.WriteCloser {
+	write := func(p []byte) error {
+		_, err := w.Write(p)
 		return err
 	}
-	return nil
+	if d.Table {
+		var ended []byte
+		return &dialect.Cutter{Rules: d.Rules, End: d.End, Header: d.found, Rows: write, Row: func(row, written []byte) error {
+			return write(withBareEnd(&ended, row, written))
+		}}
+	}
+	headers := newHeaderFilter(&d, d.lines)
+	headers.emit = func(_, record []byte) error { return write(record) }
+	return d.skippingHeader(headers.byLines())
 }
 
-func (d Dialect) header() []byte { return []byte(cmp.Or(d.OwnHeader, d.InputHeader)) }
-
-func (d Dialect) separator(firstRow []byte) []byte {
-	if d.Separator != "" {
-		return []byte(d.Separator)
+// withBareEnd returns a row as written, less the CR of a CRLF. It may use scratch.
+func withBareEnd(scratch *[]byte, row, written []byte) []byte {
+	if len(written) == len(row)+1 {
+		return written
 	}
-	ofHeader, ofRow := guessSeparator(d.header()), guessSeparator(firstRow)
-	switch {
-	case ofHeader != nil && (ofRow == nil || bytes.Contains(firstRow, ofHeader) || firstRow[0] == '"'):
-		return ofHeader
-	case ofRow != nil && (ofHeader != nil || len(d.header()) == 0):
-		return ofRow
-	}
-	return []byte(",")
-}
-
-func (d Dialect) column(header, separator []byte) (int, error) {
-	if n, err := strconv.Atoi(d.Column); err == nil {
-		return n, nil
-	}
-	if n := columnNamed(d.Column, header, separator); n > 0 {
-		return n, nil
-	}
-	return 0, fmt.Errorf("route-by: no column %q in the header %.200q; give its number, or the input's header with --header", d.Column, header)
+	*scratch = append(append((*scratch)[:0], row...), written[len(written)-1])
+	return *scratch
 }
 
 // row returns a record without its end.
@@ -71,109 +127,20 @@ func (d *Dialect) row(record []byte) []byte {
 	return record[:n]
 }
 
-func (d *Dialect) isHeader(record []byte, first bool) bool {
-	// No writer passes on a header that the input has dropped.
-	unseen := d.OwnHeader == d.InputHeader && !d.Repeated
-	if first && d.OwnHeader != "" && !unseen && string(bytes.TrimPrefix(d.row(record), bom)) == d.OwnHeader {
-		return true
-	}
-	return d.Repeated && d.InputHeader != "" && string(d.row(record)) == d.InputHeader
-}
-
-// A splitter finds the key of each record written to it, and drops header rows.
-type splitter struct {
-	Records
-	dialect   Dialect
-	emit      func(key, record []byte) error
-	started   bool
-	separator []byte
-	column    int
-	quoted    bool
-}
-
-// newSplitter returns a splitter that calls emit, which must keep neither slice.
-func newSplitter(d Dialect, emit func(key, record []byte) error) *splitter {
-	s := &splitter{Records: Records{End: d.End}, dialect: d, emit: emit}
-	s.Emit = s.cutAtTab
-	if d.Column != "" {
-		s.Emit, s.inQuote = s.pickColumn, s.scanQuotes
-	}
-	return s
-}
-
-// WithoutHeaders returns a writer that passes records on to w, but for header rows.
-func WithoutHeaders(d Dialect, w io.Writer) io.WriteCloser {
-	s := &splitter{Records: Records{End: d.End}, dialect: d}
-	if strings.Contains(d.InputHeader+d.OwnHeader, "\n") {
-		s.inQuote = s.scanQuotes
-	}
-	s.Emit = func(record []byte) (err error) {
-		if !s.dialect.isHeader(record, !s.started) {
-			_, err = w.Write(record)
-		}
-		s.started = true
+// Check reports a column that the known header lacks.
+func (d Dialect) Check() error {
+	if known := d.knownHeader(); known.Row != "" {
+		_, err := d.findColumns(known)
 		return err
 	}
-	return s
+	return nil
 }
 
-func (s *splitter) cutAtTab(record []byte) error {
-	first := !s.started
-	s.started = true
-	key, rest := record[:len(record)-1], record[len(record)-1:]
-	if tab := bytes.IndexByte(record, '\t'); tab >= 0 {
-		key, rest = record[:tab], record[tab+1:]
+// knownHeader names the columns of a writer that writes no header of its own.
+func (d *Dialect) knownHeader() dialect.Header {
+	row := []byte(cmp.Or(d.OwnHeader, d.InputHeader))
+	if d.Rules.HeaderMatch != "" {
+		row = row[bytes.LastIndexByte(row, d.End)+1:]
 	}
-	if s.dialect.isHeader(record, first) || s.dialect.isHeader(rest, first) {
-		return nil
-	}
-	return s.emit(key, rest)
-}
-
-func (s *splitter) scanQuotes(line []byte) bool {
-	if !s.started && !s.quoted {
-		line = bytes.TrimPrefix(line, bom)
-		s.separator = s.dialect.separator(line)
-	}
-	s.quoted = s.End == '\n' && endsInQuote(line, s.separator, s.quoted)
-	return s.quoted
-}
-
-func (s *splitter) pickColumn(record []byte) error {
-	first := !s.started
-	if first {
-		record = bytes.TrimPrefix(record, bom)
-	}
-	row := s.dialect.row(record)
-	if len(row) == 0 || row[0] == ' ' && len(bytes.TrimLeft(row, " ")) == 0 {
-		return nil // a blank line is no CSV row
-	}
-	if first {
-		s.started = true
-		if isHeader, err := s.findColumn(row); isHeader || err != nil {
-			return err
-		}
-	}
-	if s.dialect.isHeader(record, first) {
-		return nil
-	}
-	var field []byte
-	for n, more := 0, true; n < s.column; n++ {
-		if !more {
-			return fmt.Errorf("route-by: no column %d in a row of %d parted by %q", s.column, n, s.separator)
-		}
-		field, row, more = cutField(row, s.separator)
-	}
-	return s.emit(unquote(field), record)
-}
-
-// findColumn takes the first row as the header if the column has a name and no
-// header is known.
-func (s *splitter) findColumn(firstRow []byte) (isHeader bool, err error) {
-	header := s.dialect.header()
-	if _, notNumber := strconv.Atoi(s.dialect.Column); notNumber != nil && len(header) == 0 {
-		header, isHeader = firstRow, true
-	}
-	s.column, err = s.dialect.column(header, s.dialect.separator(header))
-	return isHeader, err
+	return dialect.Header{Row: string(row), Dialect: d.Rules.DialectOf(row)}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"mrfs/internal/format/dialect"
 )
 
 func writeInPieces(w io.WriteCloser, text string, size int) error {
@@ -19,6 +21,8 @@ func writeInPieces(w io.WriteCloser, text string, size int) error {
 }
 
 func TestKeysAndRecords(t *testing.T) {
+	semicolons := dialect.Rules{Input: dialect.Dialect{Separator: ";", Quote: '"'}, Width: 3}
+	tsv := dialect.Rules{Input: dialect.Dialect{Separator: "\t", Quote: '"', OneLine: true}, Width: 2}
 	for name, c := range map[string]struct {
 		dialect    Dialect
 		text, want string // want is key=record, or the error
@@ -34,9 +38,19 @@ func TestKeysAndRecords(t *testing.T) {
 		"a quote in a word": {Dialect{Column: "1"}, "1,5\" pipe\n2,x\n", "1=1,5\" pipe\n2=2,x\n"},
 		"spreadsheet":       {Dialect{Column: "city"}, "\ufeff\"n\";city\r\n\r\n1,5;a\r\n", "a=1,5;a\r\n"},
 		"blank first line":  {Dialect{Column: "2"}, "\n1;a\n", "a=1;a\n"},
-		"named separator":   {Dialect{Column: "2", Separator: "::"}, "1,2::a\n", "a=1,2::a\n"},
-		"short row":         {Dialect{Column: "2"}, "1,a\n2\n", "a=1,a\nrecord 2: route-by: no column 2 in a row of 1 parted by \",\""},
-		"unclosed quote":    {Dialect{Column: "1"}, "a\n\"b\nc\n", "a=a\nrecord 2: a quote is never closed"},
+		"named separator":   {Dialect{Column: "2", Rules: dialect.Rules{Input: dialect.Dialect{Separator: "::"}, SeparatorGiven: true}}, "1,2::a\n", "a=1,2::a\n"},
+		"short row":         {Dialect{Column: "2"}, "1,a\n2\n", "a=1,a\nrecord 2: route-by: no column 2 in a row of 1 parted by \",\": \"2\""},
+		"unclosed quote":    {Dialect{Column: "1"}, "a\n\"b\nc\n", "a=a\nrecord 2: a quote is never closed, in \"\\\"b\\nc\\n\""},
+
+		"the input's separator":   {Dialect{Column: "2", Rules: semicolons}, "a,b,c;x\n", "x=a,b,c;x\n"},
+		"a line of text is a row": {Dialect{Column: "2", Rules: tsv}, "\"a\tx\nb\"\ty\n", "x=\"a\tx\ny=b\"\ty\n"},
+		"written header":          {Dialect{Column: "city", InputHeader: "n,city,z", Repeated: true}, "city,z\na,1\ncity,z\n", "a=a,1\n"},
+		"added column":            {Dialect{Column: "new", InputHeader: "n,city"}, "n,city,new\n1,a,b\n", "b=1,a,b\n"},
+		"a value like a name":     {Dialect{Column: "city", InputHeader: "n,city", Repeated: true}, "1,city\n", "city=1,city\n"},
+		"one split, one header":   {Dialect{Column: "1", InputHeader: "h", Repeated: true, Origin: Origin{OneSplit: true}}, "h\nh\n", "h=h\n"},
+		"unchanged":               {Dialect{InputHeader: "h", Repeated: true, Origin: Origin{Unchanged: true, Header: "h\n"}}, "h\nh\nk\th\n", "h=\nk=h\n"},
+		"table":                   {Dialect{Table: true, Column: "b"}, "a;b\r\n\r\na;b\r\n", "b=a;b\n"},
+		"table's first column":    {Dialect{Table: true}, "k,v\r\n\"x,y\",1\r\n", "x,y=1\n"},
 	} {
 		c.dialect.End = '\n'
 		for size := 1; size <= len(c.text); size++ {
@@ -72,6 +86,9 @@ func TestWithoutHeaders(t *testing.T) {
 		{Dialect{End: '\n', OwnHeader: "h", InputHeader: "h"}, "h\n1\n", "h\n1\n"},
 		{Dialect{End: 0, InputHeader: "h", Repeated: true}, "h\x001\nh\x00h\x00", "1\nh\x00"},
 		{Dialect{End: '\n', InputHeader: "\"a\nb\",c", Repeated: true}, "\"a\nb\",c\n1,2\n\"a\nb\",c\n", "1,2\n"},
+		{Dialect{End: '\n', InputHeader: "#a\n#b", Repeated: true}, "#a\n#a\n#b\n1\n#a", "#a\n1\n#a\n"},
+		{Dialect{End: '\n', OwnHeader: "h", Origin: Origin{Unchanged: true}}, "h\nh\n", "h\nh\n"},
+		{Dialect{End: '\n', Table: true}, "h\r\nh\r\n\"a\r\n\"", "h\n\"a\r\n\"\n"},
 	} {
 		var got strings.Builder
 		if err := writeInPieces(WithoutHeaders(c.dialect, &got), c.text, 3); err != nil || got.String() != c.want {

@@ -6,9 +6,12 @@
 package route
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -25,9 +28,11 @@ const (
 
 var token = regexp.MustCompile(`\{[^{}]*\}|[^{}]+|.`)
 
-// A Template is a path with {key}, {file} and {task} in it.
+// A Template is a path with {key}, {col:COLUMN}, {file} and {task} in it.
 type Template struct {
 	tokens []string
+	// Columns are those of each {col:…}, in order.
+	Columns []string
 	// Reserved are ASCII characters that the store allows in no name.
 	Reserved string
 }
@@ -35,21 +40,42 @@ type Template struct {
 // ParseTemplate accepts a template whose paths are relative and visible.
 func ParseTemplate(text string) (Template, error) {
 	t := Template{tokens: token.FindAllString(text, -1)}
+	shape := ""
 	for _, tok := range t.tokens {
-		if strings.ContainsAny(tok, "{}") && tok != "{key}" && tok != "{file}" && tok != "{task}" {
-			return t, fmt.Errorf("%q is not {key}, {file} or {task}", tok)
+		column, isColumn := columnOf(tok)
+		n, notNumber := strconv.Atoi(column)
+		switch {
+		case isColumn && (column == "" || notNumber == nil && n < 1):
+			return t, fmt.Errorf("%s needs a column's name, or its number from 1", tok)
+		case !isColumn && strings.ContainsAny(tok, "{}") && tok != "{key}" && tok != "{file}" && tok != "{task}":
+			return t, fmt.Errorf("%q is not {key}, {col:COLUMN}, {file} or {task}", tok)
+		case isColumn:
+			t.Columns = append(t.Columns, column)
+			tok = "{col}" // a slash in a column's name parts nothing
 		}
+		shape += tok
 	}
-	if !strings.Contains(text, "{key}") {
-		return t, errors.New("it has no {key}; write it as in {key}/{file}")
+	if !t.HasKey() && len(t.Columns) == 0 {
+		return t, errors.New("it has no {key} or {col:COLUMN}; write it as in {key}/{file}")
 	}
-	for name := range strings.SplitSeq(text, "/") {
+	for name := range strings.SplitSeq(shape, "/") {
 		if name == "" || store.Hidden(name) || strings.Contains(name, "\x00") {
 			return t, errors.New("it must be a relative path with no name that is empty or starts with . or _")
 		}
 	}
 	return t, nil
 }
+
+func columnOf(token string) (column string, found bool) {
+	column, found = strings.CutPrefix(token, "{col:")
+	return strings.TrimSpace(strings.TrimSuffix(column, "}")), found
+}
+
+// HasKey reports whether the template has {key}.
+func (t Template) HasKey() bool { return slices.Contains(t.tokens, "{key}") }
+
+// EndsWithFile reports whether a path's last part is the writer's file's name.
+func (t Template) EndsWithFile() bool { return t.tokens[len(t.tokens)-1] == "{file}" }
 
 // Joins reports whether all writers' records of one key go to one file.
 func (t Template) Joins() bool {
@@ -61,16 +87,25 @@ func (t Template) Joins() bool {
 	return true
 }
 
-// Path fills in the template and adds ext. Different keys give different paths.
+// Path fills in the template and adds ext. Different keys give different paths. A key
+// starts with the value of each of Columns, behind its length as four bytes.
 func (t Template) Path(key, file, task, ext string) string {
+	values := make([]string, len(t.Columns))
+	for i := range values {
+		end := 4 + int(binary.LittleEndian.Uint32([]byte(key[:4])))
+		values[i], key = key[4:end], key[end:]
+	}
 	var path pathBuilder
 	for _, tok := range t.tokens {
-		switch tok {
-		case "{key}":
+		switch _, isColumn := columnOf(tok); {
+		case isColumn:
+			t.escape(values[0], path.atName(), false, path.add)
+			values = values[1:]
+		case tok == "{key}":
 			t.escape(key, path.atName(), t.nests(key, path.atName()), path.add)
-		case "{file}":
+		case tok == "{file}":
 			path.add(file)
-		case "{task}":
+		case tok == "{task}":
 			path.add(task)
 		default:
 			path.add(tok)
