@@ -1,6 +1,9 @@
 package dialect
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
 
 // StrayAdvice ends each warning of text after a closing quote.
 const StrayAdvice = `if a backslash escapes quotes here, add --escape '\', or if quotes are data, --quote none`
@@ -13,14 +16,16 @@ type Picker struct {
 	warn  func(string)
 	// Each is cleared by its warning.
 	mindsWidth, mindsQuotes bool
+	// backslashes may be escapes that the user has not named.
+	backslashes bool
 }
 
 // NewPicker takes the number of columns in the rows' header, or 0 if they have
 // none. The function warn may be nil.
 func NewPicker(r Rules, d Dialect, width int, warn func(message string)) *Picker {
 	return &Picker{
-		Fields: Fields{Dialect: d, Single: width == 1}, width: width, warn: warn,
-		mindsWidth: warn != nil && width > 0 && !r.SeparatorGiven, mindsQuotes: warn != nil && !r.QuotingGiven,
+		Fields: Fields{Dialect: d, Single: width == 1}, width: width, warn: warn, backslashes: !r.QuotingGiven,
+		mindsWidth: warn != nil && !r.SeparatorGiven, mindsQuotes: warn != nil && !r.QuotingGiven,
 	}
 }
 
@@ -31,7 +36,13 @@ func (p *Picker) Cut(row []byte) {
 	case p.stray && p.mindsQuotes:
 		p.mindsQuotes = false
 		p.warn(fmt.Sprintf("the row %.100q has text after a closing quote; %s", row, StrayAdvice))
-	case len(p.ends) > p.width && p.mindsWidth && !p.stray:
+	case p.width == 0 || len(p.ends) <= p.width || p.stray:
+	case p.backslashes && p.Quote != 0 && bytes.Contains(row, []byte{'\\', p.Quote}):
+		if p.mindsQuotes {
+			p.warn(fmt.Sprintf("the row %.100q has %d fields and its header %d; %s", row, len(p.ends), p.width, StrayAdvice))
+		}
+		p.mindsQuotes = false
+	case p.mindsWidth:
 		p.mindsWidth = false
 		p.warn(fmt.Sprintf("the row %.100q has %d fields and its header %d, so a column may be the wrong one; "+
 			"name what parts the fields with --separator, as in ', ' where a space comes before a quote", row, len(p.ends), p.width))
