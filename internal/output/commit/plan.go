@@ -151,7 +151,7 @@ func (p *plan) keptAll() string {
 }
 
 // noteManifest lists the job's files, and those of earlier jobs that stay.
-func (p *plan) noteManifest(m result.Manifest) error {
+func (p *plan) noteManifest(m result.Manifest) (err error) {
 	for _, file := range p.files {
 		listed := result.NewFile("", file.Path, file.Size)
 		if p.ifExists == Append {
@@ -169,7 +169,7 @@ func (p *plan) noteManifest(m result.Manifest) error {
 			m.Files = append(m.Files, file)
 		}
 	}
-	if m.Rows, err = p.rows(earlier.Rows, len(m.Files) > len(p.files)); err != nil {
+	if m.Rows, err = p.rows(p.earlierManifest.Rows, len(m.Files) > len(p.files)); err != nil {
 		return err
 	}
 	data, err := m.Encode()
