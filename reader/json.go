@@ -223,4 +223,6 @@ func (s *jsonRecords) next(rec *Record) error {
 	return nil
 }
 
-func (s *jsonRecords) appendText(dst []byte, _ *Record) []byte { return append(dst, s.compact.Bytes()...) }
+func (s *jsonRecords) appendText(dst []byte, _ *Record) []byte {
+	return append(dst, s.compact.Bytes()...)
+}
