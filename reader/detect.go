@@ -9,17 +9,6 @@ import (
 	"mrfs/internal/codec"
 )
 
-// A preset is options that an extension stands for, in a format of lines.
-type preset struct {
-	extensions []string
-	guess      string
-	apply      func(o *Options)
-}
-
-var presets = []preset{
-	{[]string{".fastq", ".fq"}, "4 lines a record", func(o *Options) { o.RecordLines = 4 }},
-}
-
 // Detect resolves the format "auto" from an input's first non-empty file: by the
 // other options, then by the file's first bytes, and then by its name.
 // It also gives header the value that table and header-match imply.
@@ -62,14 +51,14 @@ func Detect(src Source, o Options) (Options, error) {
 func detectByName(src Source, o Options) Options {
 	ext := innerExtension(src.Name, o)
 	for _, f := range formats {
-		if slices.Contains(f.extensions, ext) && (!o.groupsLines() || f.framing == nil) {
+		if slices.Contains(f.extensions, ext) && (!o.groupsLines() || f.framing == nil) && (f.onlyIf == nil || f.onlyIf(o)) {
 			o.Format = f.name
 			return o
 		}
 	}
 	for _, p := range presets {
 		if slices.Contains(p.extensions, ext) && !o.groupsLines() && o.Delimiter == "" {
-			p.apply(&o)
+			o.RecordStart, o.RecordLines = p.recordStart, p.recordLines
 			src.guessed("%s, by the extension %s", p.guess, ext)
 		}
 	}
@@ -109,4 +98,27 @@ func (s Source) guessed(format string, args ...any) {
 	if s.Guessed != nil {
 		s.Guessed(fmt.Sprintf(format, args...))
 	}
+}
+
+// WarnOfCuts is for a file that is cut into several splits. It warns if auto has
+// taken it for text, but its name and first bytes say that its lines do not stand alone.
+func (f *File) WarnOfCuts() error {
+	ext := innerExtension(f.src.Name, f.opts)
+	for _, named := range formats {
+		if named.cutAsText == nil || !slices.Contains(named.extensions, ext) || !f.opts.Guessed || !f.opts.hasLines() {
+			continue
+		}
+		w, err := f.openText()
+		if err != nil {
+			return err
+		}
+		defer w.close()
+		if err := w.skipBOM(); err != nil {
+			return f.errorAt(0, err)
+		}
+		// What cannot be read so far ahead is for the split's reader to report.
+		_, _ = w.peek(lookahead)
+		named.cutAsText(f, w.data())
+	}
+	return nil
 }

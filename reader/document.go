@@ -95,3 +95,8 @@ func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\
 
 // namesShown is how many of a document's own names a message offers in place of a wrong one.
 const namesShown = 8
+
+func namesElement(o Options) bool { return o.Element != "" }
+
+// lookahead is how much of a file's start is searched for the end of its first value.
+const lookahead = 1 << 20

@@ -197,7 +197,7 @@ func (f *File) readTraits() error {
 			return err
 		}
 	}
-	f.framing = decided.framing(f.opts.lineEnds(endsInCR))
+	f.framing = f.checkedByPreset(decided.framing(f.opts.lineEnds(endsInCR)))
 	if f.opts.HeaderMatch != "" && header == nil && len(w.data()) > 0 {
 		f.warnAt(f.body.Offset, "its first line does not match, so it has no header", "check --header-match")
 	}
@@ -233,7 +233,7 @@ func (f *File) openText() (*window, error) {
 
 // lineEnds resolves the option newline for a file by its first line end.
 func (o Options) lineEnds(firstIsCR bool) lineEnds {
-	if o.Newline == "lf" || o.delimiter() != "" {
+	if o.Newline == "lf" || o.delimiter() != "" || o.format().Document {
 		return onlyLF
 	}
 	return lineEnds(o.Newline == "any" || firstIsCR)

@@ -13,6 +13,8 @@ func init() {
 		&kvFormat,
 		&nlineFormat,
 		&csvFormat,
+		&jsonFormat,
+		&xmlFormat,
 		&fixedFormat,
 		&wholeFormat,
 		&sequenceFormat,
@@ -33,6 +35,10 @@ type format struct {
 	impliedBy  func(o Options) bool
 	signatures []signature
 	extensions []string // in lower case, with the dot
+	// onlyIf, if set, must hold for an extension to count. Otherwise such a file is
+	// text, and cutAsText may warn, by the file's first bytes, of what cuts do to it.
+	onlyIf    func(o Options) bool
+	cutAsText func(f *File, head []byte)
 
 	// validate checks the values of its own options, whichever format is chosen.
 	validate func(o Options) error
@@ -69,6 +75,8 @@ type Traits struct {
 	Typed bool
 	// Selective means that a scan reads some other bytes than its range, and tells Source.Expect which.
 	Selective bool
+	// Document means that its text is not made of lines, so it has no header and nothing to skip.
+	Document bool
 	// OneRecord means that a file is a single record, which is streamed.
 	OneRecord bool
 	// Keyed means that its records have keys of their own.

@@ -17,7 +17,10 @@ type frames struct {
 	r        Range
 	anchor   int64 // of the record at the window's position
 	nextMark int64 // the offset from which the index wants another mark
-	joined   []byte
+	// nesting and pastGap are as in a Mark.
+	nesting int64
+	pastGap bool
+	joined  []byte
 	// checksEncoding: U+FFFD can only be the decoder's stand-in for a bad byte.
 	checksEncoding bool
 }
@@ -64,7 +67,7 @@ func (s *frames) openAt(m Mark) (err error) {
 	if m.Offset < s.file.body.Offset {
 		m = s.file.body
 	}
-	s.anchor = m.Anchor
+	s.anchor, s.nesting, s.pastGap = m.Anchor, m.Nesting, m.PastGap
 	s.w, err = s.file.openWindow(m, s.r.End)
 	return err
 }
@@ -117,19 +120,43 @@ func (s *frames) next(rec *Record) error {
 		s.joined = appendJoined(s.joined[:0], rec.Value)
 		rec.Value = s.joined
 	}
+	if s.tidy != nil {
+		tidied, err := s.tidy(s.joined[:0], rec.Value)
+		if err != nil {
+			return s.file.errorAt(rec.Offset, err)
+		}
+		rec.Value, s.joined = tidied, tidied
+	}
 	return nil
+}
+
+// mark is the window's position.
+func (s *frames) mark() Mark {
+	m := s.w.mark(s.anchor)
+	m.Nesting, m.PastGap = s.nesting, s.pastGap
+	return m
+}
+
+func (s *frames) noteMark() {
+	if s.w.pos >= s.nextMark {
+		s.nextMark = s.file.index.note(s.mark(), s.file.markSpacing())
+	}
 }
 
 // step reads the record at the window's position, whoever owns it.
 func (s *frames) step(rec *Record) error {
 	w, offset := s.w, s.w.pos
-	if offset >= s.nextMark {
-		s.nextMark = s.file.index.note(w.mark(s.anchor), s.file.markSpacing())
-	}
+	s.noteMark()
 	if offset == 0 && s.file.format.text {
 		if err := w.skipBOM(); err != nil {
 			return s.file.errorAt(0, err)
 		}
+	}
+	if s.gap != nil {
+		if err := s.passGap(); err != nil {
+			return err
+		}
+		offset = w.pos
 	}
 	fr, err := s.frame()
 	if err != nil {
@@ -163,11 +190,11 @@ func (s *frames) frame() (frame, error) {
 		switch {
 		case int64(fr.value) > f.opts.maxRecord():
 			return frame{}, f.tooLong(w.pos)
-		case fr.length > 0 && !fr.unfinished && !fr.padding:
+		case fr.length > 0 && !fr.unfinished && !fr.padding && fr.fault == nil:
 			return fr, nil
 		case fr.unfinished && f.src.Cut != nil && f.src.Cut():
 			w.hi = w.lo + s.standing(data)
-		case fr.unfinished && fr.fault != nil:
+		case fr.fault != nil && (fr.unfinished || fr.length > 0):
 			return frame{}, f.errorAt(w.pos, fr.fault)
 		case fr.unfinished:
 			return fr, nil

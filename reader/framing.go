@@ -10,6 +10,10 @@ type framing struct {
 	seek func(f *File, r Range) (*window, error)
 	// whole, if set, finds as many LF-ended records at the start of data as it quickly can.
 	whole func(data []byte) (length int, count int64)
+	// gap, if set, passes over what lies before the next record, or returns io.EOF.
+	gap func(g *gap) error
+	// tidy, if set, appends a record's value as it is to be shown.
+	tidy func(dst, value []byte) ([]byte, error)
 	// anchorBack is how far before a record its anchor lies.
 	anchorBack int64
 	ends       lineEnds
@@ -26,7 +30,7 @@ type frame struct {
 	length int // with it
 	// unfinished: the file ended before the record did.
 	unfinished bool
-	// fault says why, if such a record cannot stand.
+	// fault says why, if the record cannot stand.
 	fault error
 	// padding is blank lines after a file's last record.
 	padding bool

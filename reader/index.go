@@ -14,6 +14,10 @@ type Mark struct {
 	Anchor int64
 	// Decoding resumes at the stored offset Stored, whose decoded offset is Base.
 	Stored, Base int64
+	// In a document such as JSON or XML, Nesting is the format's note of what encloses
+	// the place, and PastGap says that the place is a record's start and not the last one's end.
+	Nesting int64
+	PastGap bool
 }
 
 // An index holds marks for a file that cannot be read from its middle. Every
@@ -128,7 +132,7 @@ func (f *File) pinRecord(r Range) (Range, error) {
 	}
 	defer s.close()
 	if s.w != nil {
-		r.From = new(s.w.mark(s.anchor))
+		r.From = new(s.mark())
 	}
 	return r, nil
 }
@@ -155,7 +159,7 @@ func (f *File) runs(n int64, yield func(Range) bool) error {
 	defer s.close()
 	var rec Record
 	// The first range starts with the file, whatever lies before its first record.
-	for from := new(Mark); ; from = new(s.w.mark(s.anchor)) {
+	for from := new(Mark); ; from = new(s.mark()) {
 		count := int64(0)
 		for ; count < n; count++ {
 			if err = s.step(&rec); err != nil {

@@ -10,10 +10,10 @@ import (
 
 var jsonFormat = format{
 	name: "json", keys: []string{"element"},
-	impliedBy: func(o Options, name string) bool { return o.Element != "" && innerExtension(name) == ".json" },
-	scan:      scanJSON, framing: jsonFraming,
-	text: true, document: true, needsIndex: true, overrun: "name the array of records with --element",
-	Traits: Traits{Noun: "value"},
+	extensions: []string{".json"}, onlyIf: namesElement, cutAsText: warnOfCutArray,
+	scan: scanFrames, framing: jsonFraming,
+	text: true, needsIndex: true, overrun: "name the array of records with --element",
+	Traits: Traits{Document: true, Noun: "value"},
 }
 
 // A JSON file's nesting, between records.
@@ -25,10 +25,6 @@ const (
 	jsonEnd     // past the top array
 )
 
-// jsonLookahead is how far we look for the end of a leading array. If another
-// value follows it, the file is JSON lines whose records happen to be arrays.
-const jsonLookahead = 1 << 20
-
 var errJSONTruncated = errors.New("the file ends inside a JSON value, so it is truncated")
 
 func jsonFraming(o Options, _ lineEnds) framing {
@@ -36,7 +32,7 @@ func jsonFraming(o Options, _ lineEnds) framing {
 	if o.Element != "" {
 		pass = func(g *gap) error { return jsonGap{g}.toElement(o.Element) }
 	}
-	return framing{gap: pass, frame: frameJSON, anchorBack: 1}
+	return framing{gap: pass, frame: frameJSON, tidy: compactJSON, anchorBack: 1}
 }
 
 func frameJSON(data []byte, atEOF bool) frame {
@@ -176,18 +172,19 @@ func (g jsonGap) toValue() error {
 	return g.fail(errors.New("more follows the top array; if each line is a record, use --format text"))
 }
 
-// chooseRecords sets jsonValues unless the file is one array.
+// chooseRecords sets jsonValues unless the file is one array. If another value
+// follows a leading array, the file is JSON lines whose records happen to be arrays.
 func (g jsonGap) chooseRecords() error {
 	first, err := g.peek()
 	if err != nil {
 		return err
 	}
 	if first == '[' {
-		head, err := g.w.peek(jsonLookahead)
+		head, err := g.w.peek(lookahead)
 		if err != nil {
 			return g.fail(err)
 		}
-		if isOneArray(head[:min(len(head), jsonLookahead)]) {
+		if isOneArray(head[:min(len(head), lookahead)]) {
 			return nil
 		}
 	}
@@ -201,28 +198,18 @@ func isOneArray(head []byte) bool {
 	return end < 0 || indexNonSpace(head[end:]) < 0
 }
 
-// jsonRecords checks each value, and shows it on one line.
-type jsonRecords struct {
-	*frames
-	compact bytes.Buffer
-}
-
-func scanJSON(f *File, r Range) (records, error) {
-	values, err := f.openFrames(r)
-	return &jsonRecords{frames: values}, err
-}
-
-func (s *jsonRecords) next(rec *Record) error {
-	if err := s.frames.next(rec); err != nil {
-		return err
+// compactJSON also checks the value, which framing it has not.
+func compactJSON(dst, value []byte) ([]byte, error) {
+	compact := bytes.NewBuffer(dst)
+	if err := json.Compact(compact, value); err != nil {
+		return dst, fmt.Errorf("this value is not valid JSON: %w", err)
 	}
-	s.compact.Reset()
-	if err := json.Compact(&s.compact, rec.Value); err != nil {
-		return s.file.errorAt(rec.Offset, fmt.Errorf("this value is not valid JSON: %w", err))
-	}
-	return nil
+	return compact.Bytes(), nil
 }
 
-func (s *jsonRecords) appendText(dst []byte, _ *Record) []byte {
-	return append(dst, s.compact.Bytes()...)
+// warnOfCutArray is for a .json file that auto has taken for lines of text.
+func warnOfCutArray(f *File, head []byte) {
+	if start := indexNonSpace(head); start >= 0 && head[start] == '[' && isOneArray(head[start:]) {
+		f.warnAt(0, "this file is one JSON array, so its splits are not JSON", "add --format json, which shows each element on a line")
+	}
 }

@@ -55,6 +55,9 @@ type Options struct {
 	// Table says that the job takes every stream as rows under one header.
 	Table bool
 
+	// Element is the name of an XML record, or the key of a JSON array of records.
+	Element string
+
 	Filter  string
 	Binary  bool
 	Generic string
@@ -128,6 +131,8 @@ func oneOf(key, value string, allowed ...string) error {
 
 // IsText reports whether the format's records are text with a terminator.
 func (o Options) IsText() bool { return o.format().text }
+
+func (o Options) hasLines() bool { return o.IsText() && !o.format().Document }
 
 // MultiLine reports whether a record may hold a line end.
 func (o Options) MultiLine() bool {
@@ -207,7 +212,7 @@ func (o Options) delimiter() string {
 }
 
 func (o Options) hasHeader() bool {
-	return o.IsText() && (o.Header == "repeat" || o.Header == "drop")
+	return o.hasLines() && (o.Header == "repeat" || o.Header == "drop")
 }
 
 func (o Options) maxRecord() int64 { return cmp.Or(o.MaxRecord, DefaultMaxRecord) }

@@ -63,7 +63,7 @@ func (o Options) skips() func(n int64, line []byte) bool {
 func (f *File) passPreamble(s *frames) (header []Record, err error) {
 	// A table's header names something, so what spreadsheets put above it can go unasked.
 	tidies := f.opts.Table && f.opts.hasHeader() && f.opts.delimiter() == ""
-	if !f.opts.namesPreamble() && !tidies {
+	if !f.opts.hasLines() || !f.opts.namesPreamble() && !tidies {
 		return nil, nil
 	}
 	// These lines come before the one that tells how the file's lines end.

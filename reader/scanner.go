@@ -116,7 +116,7 @@ func (s *Scanner) frames() *frames {
 // Mark returns the place from which Next will read on. Only text has marks.
 func (s *Scanner) Mark() (m Mark, found bool) {
 	if text := s.frames(); text != nil {
-		return text.w.mark(text.anchor), true
+		return text.mark(), true
 	}
 	return Mark{}, false
 }

@@ -12,10 +12,10 @@ import (
 
 var xmlFormat = format{
 	name: "xml", keys: []string{"element"},
-	impliedBy: func(o Options, name string) bool { return o.Element != "" && innerExtension(name) != ".json" },
-	requires:  requireElement, scan: scanFrames, framing: xmlFraming,
-	text: true, document: true, needsIndex: true, overrun: "name a smaller --element",
-	Traits: Traits{HoldsLineEnds: true, Noun: "element"},
+	extensions: []string{".xml"}, onlyIf: namesElement,
+	requires: requireElement, scan: scanFrames, framing: xmlFraming,
+	text: true, needsIndex: true, overrun: "name a smaller --element",
+	Traits: Traits{Document: true, HoldsLineEnds: true, Noun: "element"},
 }
 
 func requireElement(o Options) error {
@@ -127,7 +127,7 @@ func (e xmlElement) frame(data []byte, atEOF bool) frame {
 			m.length = m.section.length(data[at:])
 		}
 		if m.fault != nil {
-			return frame{fault: m.fault}
+			return frame{length: at, fault: m.fault}
 		}
 		if m.length == 0 {
 			break

@@ -69,9 +69,10 @@ func (o option) fit() *fit {
 
 var (
 	anyText   = &fit{"text formats", reader.Options.IsText}
-	headed    = &fit{"text formats, parquet and avro", func(o reader.Options) bool { return o.IsText() || o.Traits().Typed }}
+	headed    = &fit{"text formats of lines, parquet and avro", func(o reader.Options) bool { return lined.test(o) || o.Traits().Typed }}
+	lined     = &fit{"text formats of lines", func(o reader.Options) bool { return o.IsText() && !o.Traits().Document }}
 	delimited = &fit{takers("delimiter").formats + " (CSV fields have a separator)", takers("delimiter").test}
-	counted   = &fit{"nline, csv and records of several lines", func(o reader.Options) bool { return o.RecordsPerSplit() > 0 }}
+	counted   = &fit{"nline, csv, json, xml and records of several lines", func(o reader.Options) bool { return o.RecordsPerSplit() > 0 }}
 	codecs    = strings.Join(codec.Names(), ", ")
 )
 
@@ -122,7 +123,7 @@ var options = []option{
 	{Inputs, "encoding", "", "the text's `ENCODING`, if not UTF-8: gbk, latin1, ...",
 		text(func(t target) *string { return &t.in.Reader.Encoding }), anyText},
 	{Inputs, "newline", "", "`MODE`: auto (default: by the first line), any (LF, CR and CRLF), lf",
-		text(func(t target) *string { return &t.in.Reader.Newline }), anyText},
+		text(func(t target) *string { return &t.in.Reader.Newline }), lined},
 	{Inputs, "delimiter", "", "records end with `BYTES` (takes \\n \\r \\t \\0 \\\\ \\xNN \\NNN)",
 		escaped(func(t target) *string { return &t.in.Reader.Delimiter }), delimited},
 	{Inputs, "record-start", "", "a record starts at each line that matches `REGEX`",
@@ -138,11 +139,13 @@ var options = []option{
 	{Inputs, "escape", "", "the `BYTE` that makes the next one data, such as \\ (csv)",
 		escaped(func(t target) *string { return &t.in.Reader.Escape }), nil},
 	{Inputs, "skip", "", "drop each file's first `LINES`: a count, or all that match a regex",
-		text(func(t target) *string { return &t.in.Reader.Skip }), anyText},
+		text(func(t target) *string { return &t.in.Reader.Skip }), lined},
 	{Inputs, "header-match", "", "the header is all leading lines that match `REGEX`, as ^# for VCF",
-		text(func(t target) *string { return &t.in.Reader.HeaderMatch }), anyText},
+		text(func(t target) *string { return &t.in.Reader.HeaderMatch }), lined},
 	{Inputs, "lines", "", "put `N` records in each split",
 		count(1, func(t target) *int64 { return &t.in.Reader.Lines }), counted},
+	{Inputs, "element", "", "the `NAME` of a record's element (xml), or the key of the array of records (json)",
+		text(func(t target) *string { return &t.in.Reader.Element }), nil},
 	{Inputs, "record-size", "", "each record has `SIZE` bytes (fixed)",
 		size(1, func(t target) *int64 { return &t.in.Reader.RecordSize }), nil},
 	{Inputs, "filter", "", "keep records by key: `FILTER` is regex:RE, percent:N or md5:N (sequence)",
