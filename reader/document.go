@@ -37,9 +37,11 @@ func (s *frames) passGap() (err error) {
 
 func (g *gap) fail(cause error) error { return g.file.errorAt(g.w.pos, cause) }
 
+func (g *gap) growing() bool { return g.file.src.Cut != nil && g.file.src.Cut() }
+
 // truncated is the error for a document that the file ends in, unless the file is still growing.
 func (g *gap) truncated(cause error) error {
-	if g.file.src.Cut != nil && g.file.src.Cut() {
+	if g.growing() {
 		return io.EOF
 	}
 	return g.fail(cause)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 )
 
@@ -185,6 +186,9 @@ func (g jsonGap) chooseRecords() error {
 			return g.fail(err)
 		}
 		if isOneArray(head[:min(len(head), lookahead)]) {
+			if len(head) < lookahead && g.growing() {
+				return io.EOF // too early to tell
+			}
 			return nil
 		}
 	}
