@@ -11,10 +11,10 @@ func decodeWith(command string) string { return "read it with --decode '" + comm
 var foreign = []signature{
 	{what: "an ORC file", magic: magic(`4f52430[0-8]`), fix: fixConvert},
 	{what: "an ORC file", magic: magic(`4f5243`), footer: "\x03ORC", fix: fixConvert},
-	{what: "a zip archive (as .xlsx is)", magic: magic(`504b(0304|0506)`), fix: "unpack or export it first"},
+	{what: "a zip archive (as .xlsx is)", magic: magic(`504b(0304|0506)`), fix: "export it as CSV, or read its members with --members '*'"},
 	{what: "an old Office file (as .xls is)", magic: magic(`d0cf11e0a1b11ae1`), fix: "export it as CSV first"},
 	{what: "UTF-32 text", magic: magic(`fffe0000|0000feff`), fix: "use --encoding utf-32"},
-	{what: "a tar archive", magic: magic(`7573746172(003030|202000)`), at: 257, fix: "name it .tar, or use --decode 'tar -xO' (with -z if it is gzipped)"},
+	{what: "a tar archive", magic: magic(`7573746172(003030|202000)`), at: 257, fix: "read its members with --members '*'"},
 
 	{what: "lzop data", magic: magic(`894c5a4f000d0a1a0a`), fix: decodeWith("lzop -dc")},
 	{what: "Hadoop's LZO data", ext: ".lzo_deflate", weak: true, fix: "convert it with hadoop fs -text"},

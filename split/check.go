@@ -24,7 +24,7 @@ func (o *Opener) CheckSplit(s Split) error {
 // Check fails with [ErrChanged] if any file of the plan has changed.
 func (o *Opener) Check(plan *Plan) error {
 	for _, in := range plan.Inputs {
-		if err := o.checkFiles(in.Name, in.Reader, in.Files); err != nil {
+		if err := o.checkFiles(in.Name, in.Reader, storedFiles(in.Files)); err != nil {
 			return err
 		}
 	}
@@ -53,7 +53,7 @@ func (o *Opener) checkFiles(input string, options reader.Options, files []*File)
 
 func (o *Opener) checkFile(input string, options reader.Options, f *File) error {
 	o.mu.Lock()
-	used := o.sources[fileKey{input, f.Path}]
+	used := o.sources[keyOf(input, f)]
 	o.mu.Unlock()
 	src := cmp.Or(used, newSource(o.store, f))
 	if used == nil && f.Sample == 0 || !src.rewritable {

@@ -41,7 +41,7 @@ func (o *Opener) Describe(s Split) Description {
 		if !utf8.ValidString(part.Path) {
 			part.PathBase64 = []byte(part.Path)
 		}
-		if locator, ok := o.store.(store.Locator); ok {
+		if locator, ok := o.Store().(store.Locator); ok && p.File.Member == nil {
 			part.Hosts = locator.Hosts(part.Path, part.Start, part.Length)
 		}
 		d.Parts = append(d.Parts, part)

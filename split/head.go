@@ -41,7 +41,7 @@ func (p *InputPlan) firstRecords(st store.Store, f *File, most int64) (first Par
 		return first, 0, err
 	}
 	defer src.close()
-	file := reader.NewFile(src.forReader(nil), p.Reader)
+	file := src.reader(p.Reader, nil)
 	access, err := file.Access()
 	if err != nil {
 		return first, 0, err

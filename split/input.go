@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"mrfs/reader"
 )
 
@@ -22,6 +24,8 @@ type Input struct {
 
 	Recursive        bool
 	Include, Exclude string
+	// Members is a glob for the members of each zip or tar that are read.
+	Members string
 	// AllowUnfinished reads a directory that an mrfs job has begun and not committed.
 	AllowUnfinished bool `identity:"-"`
 	// Outputs are the directories that the job itself writes, which may be unfinished.
@@ -72,6 +76,8 @@ func (in Input) validate() error {
 		return fmt.Errorf("exclude: %w", err)
 	}
 	switch {
+	case !doublestar.ValidatePattern(in.Members):
+		return fmt.Errorf("members %q is no valid glob", in.Members)
 	case strings.ContainsAny(in.Suffix, "/\x00\t\r\n") || len(in.Suffix) > maxSuffix:
 		return fmt.Errorf("suffix %q cannot end a file's name", in.Suffix)
 	case in.Combine && in.Reader.Traits().OneRecord:

@@ -21,13 +21,15 @@ type lister struct {
 	warn             func(format string, args ...any)
 }
 
-func listFiles(st store.Store, in Input, warn func(string, ...any)) ([]store.Info, error) {
+func listFiles(st store.Store, in Input, warn func(string, ...any)) ([]*File, error) {
 	l := &lister{
 		globber: globber{store: st}, in: in, warn: warn,
 		include: regexp.MustCompile(in.Include), exclude: regexp.MustCompile(in.Exclude),
 	}
-	var files []store.Info
+	var stored []store.Info
+	var files []*File
 	for _, p := range in.Paths {
+		p, members := l.cutMembers(p)
 		some, err := l.path(p)
 		if errors.Is(err, fs.ErrPermission) {
 			err = fmt.Errorf("%w; get access to it, or leave it out of the glob", err)
@@ -36,10 +38,17 @@ func listFiles(st store.Store, in Input, warn func(string, ...any)) ([]store.Inf
 			// A glob may match nothing because a job has not finished, which is more to the point.
 			return nil, cmp.Or(l.checkResults(nil), err)
 		}
-		files = append(files, some...)
+		unpacked, err := l.unpack(some, members)
+		if err != nil {
+			return nil, cmp.Or(l.checkResults(some), err)
+		}
+		stored, files = append(stored, some...), append(files, unpacked...)
 	}
-	if err := l.checkResults(files); err != nil {
+	if err := l.checkResults(stored); err != nil {
 		return nil, err
+	}
+	if in.Members != "" && len(files) > 0 && !slices.ContainsFunc(files, func(f *File) bool { return f.Member != nil }) {
+		warn("%s is no zip or tar archive, so --members does nothing for input %s", files[0].Path, in.Name)
 	}
 	if len(files) == 0 {
 		warn("input %s has no files, so it has no splits%s", in.Name, l.hiddenNote())
@@ -50,7 +59,7 @@ func listFiles(st store.Store, in Input, warn func(string, ...any)) ([]store.Inf
 	return files, nil
 }
 
-func (l *lister) warnOfRepeats(files []store.Info) {
+func (l *lister) warnOfRepeats(files []*File) {
 	seen := make(map[string]bool, len(files))
 	for _, file := range files {
 		if seen[file.Path] {

@@ -36,6 +36,17 @@ func (f *File) Stored() *File {
 	return f
 }
 
+// storedFiles has each archive once, in place of its members.
+func storedFiles(files []*File) []*File {
+	stored := make([]*File, 0, len(files))
+	for i, f := range files {
+		if i == 0 || f.Stored().Path != files[i-1].Stored().Path {
+			stored = append(stored, f.Stored())
+		}
+	}
+	return stored
+}
+
 // streams reports whether f can be read only from its start, whatever its format.
 func (f *File) streams() bool { return f.Member != nil && !f.Member.Place.Seekable() }
 
@@ -82,11 +93,8 @@ func (l *lister) unpack(infos []store.Info, glob string) ([]*File, error) {
 		}
 		files, archives, members = append(files, chosen...), archives+1, members+len(chosen)
 	}
-	switch {
-	case glob == "" || members > 0 || len(infos) == 0:
+	if glob == "" || members > 0 || archives == 0 {
 		return files, nil
-	case archives == 0:
-		return nil, fmt.Errorf("%s is no zip or tar archive; leave out --members", infos[0].Path)
 	}
 	return nil, fmt.Errorf("%s matches no visible member of %s; mrfs splits lists them all without it", glob, infos[0].Path)
 }
@@ -104,6 +112,9 @@ func (l *lister) listArchive(f *File, asked bool) (entries []archive.Entry, isAr
 	defer src.close()
 	f.Sample = src.sample
 	around := codec.ByPath(f.Path)
+	if around != nil {
+		defer src.expect(0, f.Size)()
+	}
 	if kind == nil {
 		kind, err = archive.ByContent(src, f.Size, around)
 	}
@@ -121,7 +132,7 @@ func (l *lister) choose(stored *File, entries []archive.Entry, glob string) ([]*
 	var files []*File
 	for _, e := range entries {
 		info := stored.Info
-		info.Path, info.Size, info.BlockSize = stored.Path+memberMark+e.Name, e.Size, 0
+		info.Path, info.Size, info.BlockSize, info.Version = stored.Path+memberMark+e.Name, e.Size, 0, ""
 		switch {
 		case hiddenMember(e.Name), glob != "" && !matchMember(glob, e.Name), l.excluded(info.Path):
 		case e.Unreadable != nil:
@@ -157,15 +168,11 @@ func matchMember(glob, name string) bool {
 	return false
 }
 
-// members finds what a path such as a.zip!/dir/*.csv names. It finds nothing if no such archive exists.
-func (l *lister) members(typed string) ([]*File, error) {
-	stored, glob, found := strings.Cut(typed, memberMark)
-	if !found {
-		return nil, nil
+// cutMembers parts a path such as a.zip!/dir/*.csv into the archive's and the glob of its members.
+func (l *lister) cutMembers(p Path) (stored Path, glob string) {
+	name, glob, found := strings.Cut(p.Glob, memberMark)
+	if !found || archive.ByName(name) == nil {
+		return p, l.in.Members
 	}
-	infos, err := l.statTyped(stored)
-	if err != nil || len(infos) == 0 || infos[0].IsDir {
-		return nil, err
-	}
-	return l.unpack(infos, "/"+glob)
+	return Path{name, p.MayBeLiteral}, "/" + glob
 }

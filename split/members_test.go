@@ -141,7 +141,6 @@ func TestBadArchivesAreRefused(t *testing.T) {
 		{"damaged.zip", strings.Replace(stored, "line\nline\n", "line\nlime\n", 1), "", "checksum is wrong"},
 		{"locked.zip", zipOf(t, zip.FileHeader{Flags: 1}, x), "", "x: this member is encrypted"},
 		{"other.zip", stored, "*.csv", "*.csv matches no visible member"},
-		{"plain.txt", x.data, "*", "is no zip or tar"},
 	} {
 		_, err := readAll(t, split.Input{Members: c.members}, 6000, writeFile(t, filepath.Join(t.TempDir(), c.name), c.data))
 		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), c.name) {

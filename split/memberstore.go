@@ -46,7 +46,7 @@ func (memberStore) Traits(string) store.Traits { return store.Traits{} }
 func (s memberStore) Stat(string) (store.Info, error) { return s.file.Info, s.archive.checkName() }
 
 func (s memberStore) Open(string) (store.File, error) {
-	handle, err := s.archive.acquire(false)
+	handle, err := s.archive.acquire(true)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +62,17 @@ type openMember struct {
 
 func (m *openMember) Stat() (store.Info, error) {
 	return m.store.file.Info, m.store.archive.vouch(m.archive)
+}
+
+// Expect passes on the stored bytes behind a range. In a compressed tar they are not known.
+func (m *openMember) Expect(off, length int64) (done func()) {
+	switch place := m.store.file.Member.Place; {
+	case place.Seekable():
+		return m.store.archive.expect(place.Offset+off, min(length, place.Size-off))
+	case place.Codec == "":
+		return m.store.archive.expect(place.Offset, place.Length)
+	}
+	return func() {}
 }
 
 func (m *openMember) Close() error {

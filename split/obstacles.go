@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mrfs/reader"
 	"mrfs/store"
 )
 
@@ -20,7 +19,7 @@ func (p *InputPlan) findObstacles(st store.Store) error {
 	for _, f := range p.Files {
 		// To look into a compressed file may take long, and a small one stays whole anyway.
 		small := p.Reader.CodecOf(f.Path) != "" && f.Size <= p.sizing(f, limit).Size
-		if f.Size == 0 || small || !p.Reader.MayHaveObstacle(f.Path) {
+		if f.Size == 0 || small || f.streams() || !p.Reader.MayHaveObstacle(f.Path) {
 			continue
 		}
 		group.Go(func() (err error) {
@@ -29,7 +28,7 @@ func (p *InputPlan) findObstacles(st store.Store) error {
 				return err
 			}
 			defer src.close()
-			f.Obstacle, err = reader.NewFile(src.forReader(nil), p.Reader).Obstacle()
+			f.Obstacle, err = src.reader(p.Reader, nil).Obstacle()
 			f.Splittable = f.Splittable && f.Obstacle == ""
 			return err
 		})

@@ -16,7 +16,7 @@ import (
 // An Opener reads the splits of one plan. It remembers what it has learnt of
 // each file, keeps none open unused, and is safe for concurrent use.
 type Opener struct {
-	store store.Store
+	store *archiveStore
 	warn  func(string)
 
 	mu      sync.Mutex
@@ -25,7 +25,17 @@ type Opener struct {
 	warned  warning.Set
 }
 
-type fileKey struct{ input, path string }
+type fileKey struct {
+	input, path string
+	place       int64 // a tar may hold several members of one name
+}
+
+func keyOf(input string, f *File) fileKey {
+	if f.Member == nil {
+		return fileKey{input, f.Path, 0}
+	}
+	return fileKey{input, f.Path, f.Member.Place.Offset}
+}
 
 // A readerKey has the options too, since splits of one input may differ in them.
 type readerKey struct {
@@ -41,7 +51,7 @@ type openFile struct {
 // NewOpener passes warnings to warn, which may be nil. Of those that give the same
 // advice, it passes only the first.
 func NewOpener(st store.Store, warn func(message string)) *Opener {
-	return &Opener{store: st, warn: warn, sources: map[fileKey]*source{}, files: map[readerKey]*openFile{}}
+	return &Opener{store: withArchives(st), warn: warn, sources: map[fileKey]*source{}, files: map[readerKey]*openFile{}}
 }
 
 func (o *Opener) warnOnce(message string) {
@@ -54,7 +64,7 @@ func (o *Opener) warnOnce(message string) {
 
 func (o *Opener) file(s Split, p Part) *openFile {
 	// A file reads the same whether its header is repeated or dropped, so both share one index.
-	key := readerKey{fileKey{s.Input, p.File.Path}, identity.Of(*s.WithoutHeader().Reader)}
+	key := readerKey{keyOf(s.Input, p.File), identity.Of(*s.WithoutHeader().Reader)}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.files[key] == nil {
@@ -62,7 +72,7 @@ func (o *Opener) file(s Split, p Part) *openFile {
 			o.sources[key.fileKey] = newSource(o.store, p.File)
 		}
 		src := o.sources[key.fileKey]
-		o.files[key] = &openFile{src, reader.NewFile(src.forReader(o.warnOnce), *s.Reader)}
+		o.files[key] = &openFile{src, src.reader(*s.Reader, o.warnOnce)}
 	}
 	return o.files[key]
 }
@@ -96,7 +106,7 @@ func (o *Opener) eachPart(s Split, visit func(i int, f *openFile) error) error {
 func (o *Opener) Access(s Split) (access reader.Access, err error) {
 	err = o.eachPart(s, func(i int, f *openFile) error {
 		a, err := f.Access()
-		if s.Parts[i].Altered {
+		if s.Parts[i].Altered || s.Parts[i].File.streams() {
 			a = reader.Decoded
 		}
 		access = max(access, a)
@@ -156,7 +166,7 @@ func (o *Opener) Pin(s Split) (Split, error) {
 }
 
 // Store is the store that the Opener reads.
-func (o *Opener) Store() store.Store { return o.store }
+func (o *Opener) Store() store.Store { return o.store.Store }
 
 // Write writes a split's bytes to w, by its Layout if that takes no scan.
 func (o *Opener) Write(w io.Writer, s Split) error {

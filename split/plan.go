@@ -44,6 +44,8 @@ type File struct {
 	Splittable bool
 	// Obstacle says why a file is not Splittable, if that is a surprise. See [reader.File.Obstacle].
 	Obstacle string `identity:"-"`
+	// Member is nil unless the file lies in an archive.
+	Member *Member
 }
 
 // A Split holds all that it takes to read it.
@@ -103,6 +105,7 @@ func (p *Plan) Paths() []string {
 // NewPlan lists the inputs and cuts them. Unless the option lines makes it count
 // records, it reads only the start of each input and a few samples.
 func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
+	st = withArchives(st)
 	plan := &Plan{}
 	var warned warning.Set
 	warn := func(message string) {
@@ -118,14 +121,11 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 		if err := in.Validate(); err != nil {
 			return nil, err
 		}
-		infos, err := listFiles(st, in, warnf)
+		files, err := listFiles(st, in, warnf)
 		if err != nil {
 			return nil, err
 		}
-		p := &InputPlan{Input: in, Files: make([]*File, len(infos))}
-		for i, info := range infos {
-			p.Files[i] = &File{Info: info}
-		}
+		p := &InputPlan{Input: in, Files: files}
 		if err := p.detect(st, warn); err != nil {
 			return nil, err
 		}
@@ -136,6 +136,9 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 		p.warnOfObstacles(warn)
 		sampleRecent(st, p.Files)
 		if err := p.Cut(st); err != nil {
+			return nil, err
+		}
+		if err := p.warnOfCuts(st, warn); err != nil {
 			return nil, err
 		}
 		plan.Inputs = append(plan.Inputs, p)
@@ -158,15 +161,17 @@ func (p *InputPlan) detect(st store.Store, warn func(string)) error {
 	}
 	sample := src.forReader(warn)
 	sample.Guessed = func(guess string) { p.Guesses = append(p.Guesses, guess) }
+	given := p.Reader
 	var err error
-	if p.Reader, err = reader.Detect(sample, p.Reader); err != nil {
+	if p.Reader, err = reader.Detect(sample, given); err != nil {
 		return err
 	}
 	if err := p.Validate(); err != nil {
 		return err
 	}
+	p.detectMembers(given)
 	for _, f := range p.Files {
-		f.Splittable = p.Reader.Splittable(f.Path)
+		f.Splittable = p.Reader.Splittable(f.Path) && !f.streams()
 	}
 	if first.Size == 0 {
 		return nil
@@ -175,11 +180,25 @@ func (p *InputPlan) detect(st store.Store, warn func(string)) error {
 	glance, err := reader.NewFile(sample, p.Reader).Glance()
 	p.Dialect, p.Columns = glance.Dialect, p.firstColumns(first, src)
 	p.Access, first.Splittable = glance.Access, first.Splittable && !glance.Transcoded
+	if first.streams() {
+		p.Access = reader.Decoded
+	}
 	return err
+}
+
+// warnOfCuts looks at the first file that is cut, since an input's files are mostly of one kind.
+func (p *InputPlan) warnOfCuts(st store.Store, warn func(string)) error {
+	for _, s := range p.Splits {
+		if part := s.Parts[0]; part.Start > 0 {
+			return newSource(st, part.File).reader(p.Reader, warn).WarnOfCuts()
+		}
+	}
+	return nil
 }
 
 // Cut replaces the splits with those that the input's options now give.
 func (p *InputPlan) Cut(st store.Store) error {
+	st = withArchives(st)
 	var groups [][]Part
 	var err error
 	switch {
@@ -217,7 +236,7 @@ func (p *InputPlan) cutByRecords(st store.Store) ([][]Part, error) {
 		}
 		defer src.close()
 		f.Sample = src.sample
-		for r, err := range reader.NewFile(src.forReader(nil), p.Reader).Runs(p.Reader.RecordsPerSplit()) {
+		for r, err := range src.reader(p.Reader, nil).Runs(p.Reader.RecordsPerSplit()) {
 			if err != nil {
 				return err
 			}

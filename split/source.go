@@ -38,6 +38,9 @@ type source struct {
 }
 
 func newSource(st store.Store, f *File) *source {
+	if f.Member != nil {
+		st = withArchives(st).of(f)
+	}
 	s := &source{store: st, file: f, sample: f.Sample, rewritable: store.TraitsOf(st, f.Path).Rewritable}
 	// Asked once, so that every read agrees on the last line.
 	s.grown = sync.OnceValue(func() bool {
@@ -59,6 +62,11 @@ func newSource(st store.Store, f *File) *source {
 
 func (s *source) forReader(warn func(string)) reader.Source {
 	return reader.Source{Name: s.file.Path, Data: s, Size: s.file.Size, Cut: s.grown, Expect: s.expect, Warn: warn, Identity: s.identity}
+}
+
+// reader reads the file in an input that has these options.
+func (s *source) reader(o reader.Options, warn func(string)) *reader.File {
+	return reader.NewFile(s.forReader(warn), s.file.options(o))
 }
 
 // pinned reports whether the store gives only the planned bytes, so that a read needs no check.

@@ -25,7 +25,7 @@ func (p *InputPlan) doubtColumns(st store.Store, warn func(string)) {
 		src := newSource(st, p.Files[i*(len(p.Files)-1)/max(len(samples)-1, 1)])
 		if src.open() == nil {
 			defer src.close()
-			samples[i], _ = reader.NewFile(src.forReader(nil), p.Reader).Columns()
+			samples[i], _ = src.reader(p.Reader, nil).Columns()
 		}
 		return nil // a file that cannot be read is for its reader to report
 	}

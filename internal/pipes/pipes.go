@@ -254,7 +254,7 @@ func (p *pipe) firstRecord(ctx context.Context) (c *cutter, err error) {
 		}
 		source := p.source(c.seen)
 		c.options, err = reader.Detect(source, p.input.Reader)
-		if err != nil || c.options.Validate() != nil || !canStream(c.options, p.info.Path) {
+		if err != nil || c.options.Validate() != nil || p.input.Members != "" || !canStream(c.options, p.info.Path) {
 			return nil, nil
 		}
 		file := reader.NewFile(source, c.options)

@@ -45,6 +45,8 @@ var (
 		{reader.Options{Format: "text", RecordStart: "^>$"}, "", []string{">\n", ">a\n", "b\n"}},
 		{reader.Options{Format: "text", RecordLines: 2}, "", []string{"a\nb\n", "\nc\n"}},
 		{reader.Options{Format: "text", Skip: "1", HeaderMatch: "^#", Header: "repeat"}, "title\n#a\n#b\n", lineBits},
+		{reader.Options{Format: "json"}, "{}", []string{"12 ", `"]"`, "[1,\n2]", "\n"}},
+		{reader.Options{Format: "xml", Element: "r"}, "<r/>", []string{"<r>\n</r>", "<a><r/></a>", "<!--<r>-->"}},
 		{reader.Options{Format: "kv"}, "", lineBits},
 		{reader.Options{Format: "nline", Lines: 3}, "", lineBits},
 		{reader.Options{Format: "csv", Header: "repeat"}, "\"i\nd\",v\n", rowBits},

@@ -110,6 +110,8 @@ var options = []option{
 		text(func(t target) *string { return &t.in.Exclude }), nil},
 	{Inputs, "allow-unfinished", "", "read a directory that an mrfs job has begun and not committed",
 		flag(func(t target) *bool { return &t.in.AllowUnfinished }), nil},
+	{Inputs, "members", "", "read only these members of a zip or tar, as a `GLOB`",
+		text(func(t target) *string { return &t.in.Members }), nil},
 	{Inputs, "combine", "", "pack small files into splits of max-split",
 		flag(func(t target) *bool { return &t.in.Combine }), nil},
 	{Inputs, "head", "", "read only the first `N` records, as one split",
