@@ -48,7 +48,7 @@ func (in *input) index(name string) int {
 // perm lets other users, under allow-other, read only what they could read at its source.
 func (in *input) perm(s split.Split) uint32 {
 	private := func(p split.Part) bool {
-		return !anyoneMayRead(p.File.Path, store.TraitsOf(in.tree.cfg.Opener.Store(), p.File.Path))
+		return !anyoneMayRead(p.File.Stored().Path, store.TraitsOf(in.tree.cfg.Opener.Store(), p.File.Path))
 	}
 	if in.tree.cfg.AllowOther && slices.ContainsFunc(s.Parts, private) {
 		return 0o400

@@ -164,29 +164,6 @@ func TestAChangedArchiveIsAnError(t *testing.T) {
 	}
 }
 
-// A meteredStore counts the bytes that are read from it.
-type meteredStore struct {
-	store.Local
-	read *atomic.Int64
-}
-
-type meteredFile struct {
-	store.File
-	read *atomic.Int64
-}
-
-func (s meteredStore) Open(loc string) (store.File, error) {
-	f, err := s.Local.Open(loc)
-	return meteredFile{f, s.read}, err
-}
-
-func (f meteredFile) ReadAt(p []byte, off int64) (int, error) {
-	if len(p) > 256 { // the snapshot's samples are shorter
-		f.read.Add(int64(len(p)))
-	}
-	return f.File.ReadAt(p, off)
-}
-
 func TestACompressedTarIsDecodedOnceForEachWorker(t *testing.T) {
 	const workers = 3
 	var members []member
@@ -207,7 +184,7 @@ func TestACompressedTarIsDecodedOnceForEachWorker(t *testing.T) {
 			}
 		}
 	}
-	if size := plan.Inputs[0].Files[0].Stored().Size; st.read.Load() > workers*size {
+	if size := plan.Inputs[0].Files[0].Stored().Size; st.read.Load() > workers*size+1<<20 { // the snapshot's samples are the rest
 		t.Errorf("%d bytes were read of an archive of %d", st.read.Load(), size)
 	}
 }

@@ -2,6 +2,7 @@ package pipes
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -63,17 +64,22 @@ func (k kind) data(random *rand.Rand, bits int) []byte {
 }
 
 // starts returns the offset of each record of a whole file, and then its size.
+// In a document, a cut falls where the record before ends.
 func starts(t *testing.T, source reader.Source, options reader.Options) (offsets []int64) {
 	scan, err := reader.NewFile(source, options).Scan(reader.Everything())
 	must(t, err)
 	defer scan.Close()
-	for {
+	for end := int64(0); ; {
 		record, err := scan.Next()
 		if errors.Is(err, io.EOF) {
-			return append(offsets, source.Size)
+			return append(offsets, cmp.Or(end, source.Size))
 		}
 		must(t, err)
-		offsets = append(offsets, record.Offset)
+		if options.Traits().Document {
+			offsets, end = append(offsets, end), record.End
+		} else {
+			offsets = append(offsets, record.Offset)
+		}
 	}
 }
 
