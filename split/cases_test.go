@@ -132,7 +132,7 @@ func TestBadInputNamesFileOffsetAndCause(t *testing.T) {
 		{"a", "SEQ\x06", o{}, "offset 0: this is a SequenceFile"},
 	} {
 		dir := t.TempDir()
-		first := writeFile(t, filepath.Join(dir, "first"+filepath.Ext(c.name)), "1\n2\n3\n4\n")
+		first := writeFile(t, filepath.Join(dir, "first"+filepath.Ext(c.name)), "@\n2\n+\n4\n")
 		_, err := readAll(t, split.Input{Reader: c.options}, 0, first, writeFile(t, filepath.Join(dir, c.name), c.data))
 		if err == nil || !strings.Contains(err.Error(), "/"+c.name+": "+c.want) {
 			t.Errorf("got %v, want %s", err, c.want)

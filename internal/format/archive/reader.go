@@ -63,7 +63,7 @@ func (f *File) ReadAt(p []byte, off int64) (int, error) {
 		return 0, err
 	}
 	if err := f.check(want, off); err != nil {
-		return 0, err
+		return max(len(want)-1, 0), err
 	}
 	if len(want) < len(p) {
 		return len(want), io.EOF
