@@ -41,6 +41,8 @@ func TestWhatVersion1StoredStillOpens(t *testing.T) {
 			"m-00002\nid,city 1,Oslo id,city 3,\"Oslo\" 5,Oslo\nBern Oslo Rome _SUCCESS\n"},
 		"manifest's fingerprint": {`appended committed --resume 2>&1 | grep -c 'already committed'; sort committed/part-* | xargs`,
 			"1\n" + words},
+		"manifest's fingerprint, after another job": {`echo more > more; mrfs run -q more -o committed --if-exists append
+			appended committed --resume 2>&1 | grep -c 'already committed'`, "1\n"},
 		"manifest's files": {`echo more > more; mrfs run -q more -o committed --if-exists append
 			grep -c '"path": "part-' committed/.manifest.json; mrfs cat committed 2>&1 | wc -l`, "4\n8\n"},
 		"journal of an append": {`appended half-appended; sort half-appended/part-* | xargs; cat half-appended/old

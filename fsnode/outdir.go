@@ -23,7 +23,7 @@ func newOutDir(t *tree) fs.InodeEmbedder {
 	if job := t.cfg.Outputs; job != nil {
 		job.OnFailedDelivery(func(name string, err error) { _ = t.fail("out/"+name, err) })
 		for _, root := range job.Roots() {
-			if t.cfg.AllowOther && !anyoneMayRead(root.Location(), outtree.TraitsOf(root)) {
+			if t.cfg.AllowOther && !anyoneMayRead(root.Location(), (*outtree.Node)(root).Traits()) {
 				_ = root.SetPerm(0o700)
 			}
 			roots[root.Path()] = &outDir{outNode{tree: t, top: "out/", node: root}}
@@ -93,7 +93,7 @@ func (n *outNode) Setattr(_ context.Context, _ fs.FileHandle, in *fuse.SetAttrIn
 // Statfs tells the room where this output's bytes first go.
 func (n *outNode) Statfs(_ context.Context, out *fuse.StatfsOut) syscall.Errno {
 	dir := n.node.Location()
-	if !outtree.TraitsOf(n.node).OSPaths {
+	if !(*outtree.Node)(n.node).Traits().OSPaths {
 		dir = n.tree.cfg.Tmp
 	}
 	var st syscall.Statfs_t

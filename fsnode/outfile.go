@@ -51,7 +51,7 @@ func (f *outFile) opened(ctx context.Context, handle *outputs.Handle, flags uint
 	case h.appends:
 		// Each write must reach us as its writer made it, to be held to the line's end.
 		return h, fuse.FOPEN_DIRECT_IO
-	case !writes && f.tree.passthrough && outtree.FileHoldsLines(handle):
+	case !writes && f.tree.passthrough && (*outtree.Handle)(handle).FileHoldsLines():
 		// This overrides passthrough, which would read only the lines that have landed.
 		return h, fuse.FOPEN_DIRECT_IO
 	}
@@ -118,7 +118,7 @@ func (h *outHandle) Write(ctx context.Context, data []byte, off int64) (uint32, 
 // Flush comes with the close of each copy of the descriptor, so it leaves an
 // unfinished line for Release to land. See [flushedLines].
 func (h *outHandle) Flush(context.Context) syscall.Errno {
-	if outtree.HoldsLine(h.handle) {
+	if (*outtree.Handle)(h.handle).HoldsLine() {
 		h.file.flushed.add(h)
 		return 0
 	}

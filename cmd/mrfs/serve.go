@@ -76,7 +76,8 @@ func serve(ctx context.Context, order serveOrder, log func(string), ready func(s
 	} else if err != nil {
 		return err
 	}
-	if err = s.outputs.Failure(); err == nil {
+	err = s.outputs.Failure()
+	if err == nil {
 		err = s.mountOn(order, log)
 	}
 	if err != nil {

@@ -18,7 +18,8 @@ import (
 
 // checkExisting refuses a directory that the job may not write. It advises only what would be accepted.
 func (d *Dir) checkExisting(inputs []string) (err error) {
-	if d.unfinished, err = d.st.exists(d.at(result.UnfinishedName)); err != nil || d.ifExists == Append && !d.unfinished {
+	d.unfinished, err = d.st.exists(d.at(result.UnfinishedName))
+	if err != nil || d.ifExists == Append && !d.unfinished {
 		return err
 	}
 	if d.oldFile, err = d.visibleFile(d.loc); err != nil {

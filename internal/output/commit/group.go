@@ -118,7 +118,8 @@ func (g *Group) Commit(ctx context.Context, c Content) (files []*Piece, warnings
 			return nil, nil, err
 		}
 		// The kernel reports a failed writeback once, so a second sync would pass.
-		if g.lost = d.st.Sync(p.durable()...); g.lost != nil {
+		g.lost = d.st.Sync(p.durable()...)
+		if g.lost != nil {
 			return nil, nil, g.lost
 		}
 		j := p.journal(dirs)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"mrfs/store"
@@ -69,5 +70,10 @@ func ReadManifest(st store.Store, dir string) (m Manifest, err error) {
 		return Manifest{}, nil
 	}
 	m.Files = slices.DeleteFunc(m.Files, func(f File) bool { return !IsRelative(f.ExactPath()) || Reserved(f.ExactPath()) })
+	for i, f := range m.Files { // release 0.1.0 showed its last append only by that job's id in the names
+		if f.AppendedBy == "" && m.Job != "" && strings.Contains(f.Path, "-"+m.Job) {
+			m.Files[i].AppendedBy = m.Fingerprint
+		}
+	}
 	return m, nil
 }

@@ -134,16 +134,15 @@ func (h *Handle) Append(p []byte, seenSize int64) error {
 }
 
 // HoldsLine reports whether a handle has appended a line that is not finished.
-// It is no method, since a Handle's methods are public through package outputs.
-func HoldsLine(h *Handle) bool {
+func (h *Handle) HoldsLine() bool {
 	h.node.tree.mu.Lock()
 	appender := h.appender
 	h.node.tree.mu.Unlock()
 	return appender != nil && appender.Held() > 0
 }
 
-// FileHoldsLines reports whether [HoldsLine] is true of any handle on h's file.
-func FileHoldsLines(h *Handle) bool {
+// FileHoldsLines reports whether HoldsLine is true of any handle on h's file.
+func (h *Handle) FileHoldsLines() bool {
 	f, err := h.file(false)
 	return err == nil && f.Held() > 0
 }

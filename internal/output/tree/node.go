@@ -73,8 +73,8 @@ func (n *Node) Path() string {
 // Location is the output's directory.
 func (n *Node) Location() string { return n.output.Dir }
 
-// TraitsOf describes the store that holds a node's output.
-func TraitsOf(n *Node) store.Traits { return n.dir.Traits() }
+// Traits are those of the output's store.
+func (n *Node) Traits() store.Traits { return n.dir.Traits() }
 
 // local is where a file's bytes are, or empty if they have been dropped.
 func (n *Node) local() string {
@@ -203,7 +203,8 @@ func (n *Node) Create(ctx context.Context, name string, perm fs.FileMode) (child
 	if child, err = n.newChild(name, perm); err != nil {
 		return nil, nil, err
 	}
-	if err = child.checkFree(child.rel()); err == nil {
+	err = child.checkFree(child.rel())
+	if err == nil {
 		err = child.makeFile()
 	}
 	if err == nil {
