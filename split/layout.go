@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"mrfs/reader"
+	"mrfs/store"
 )
 
 // A Layout is the shortcut past rendering: a split as a list of literals and
@@ -16,6 +17,7 @@ import (
 type Layout struct {
 	Size     int64
 	segments []segment
+	store    store.Store
 }
 
 type segment struct {
@@ -35,7 +37,7 @@ func (o *Opener) Layout(s Split) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, altered := &Layout{}, false
+	l, altered := &Layout{store: o.store}, false
 	l.addLiteral(header.Text)
 	err = o.eachPart(s, func(i int, f *openFile) error {
 		extent, err := f.Extent(s.Parts[i].Range)
@@ -61,6 +63,14 @@ func (l *Layout) add(s segment) {
 	}
 }
 
+// file is nil for a literal.
+func (s segment) file() *File {
+	if s.source == nil {
+		return nil
+	}
+	return s.source.file
+}
+
 func (s segment) data() io.ReaderAt {
 	if s.source == nil {
 		return bytes.NewReader(s.literal)
@@ -80,7 +90,8 @@ type Segment struct {
 // Each visits the segments in order. It checks each file before and after, so
 // a visit may stop at a short splice and leave it to Each to say why.
 func (l *Layout) Each(visit func(Segment) error) error {
-	for _, s := range l.segments {
+	for i, s := range l.segments {
+		warm(l.store, l.segments, i, segment.file)
 		if err := s.visit(visit); err != nil {
 			return err
 		}

@@ -89,6 +89,7 @@ func (o *Opener) OpenFile(s Split, p Part) (f *reader.File, release func(), err 
 // eachPart calls visit with each part's file open.
 func (o *Opener) eachPart(s Split, visit func(i int, f *openFile) error) error {
 	for i, p := range s.Parts {
+		warm(o.store, s.Parts, i, Part.fileIfFirst)
 		f := o.file(s, p)
 		if err := f.open(); err != nil {
 			return err
@@ -196,7 +197,8 @@ func (o *Opener) Write(w io.Writer, s Split) error {
 // Cat writes splits end to end. A header that repeats the one before is left out.
 func (o *Opener) Cat(w io.Writer, splits []Split) error {
 	var last reader.Header
-	for _, s := range splits {
+	for i, s := range splits {
+		warm(o.store, splits, i, Split.firstFile)
 		header, err := o.shownHeader(s)
 		if err != nil {
 			return err

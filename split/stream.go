@@ -40,6 +40,7 @@ func (s *Stream) scanner() (*reader.Scanner, error) {
 	if s.next == len(s.split.Parts) {
 		return nil, io.EOF
 	}
+	warm(s.opener.store, s.split.Parts, s.next, Part.fileIfFirst)
 	part := s.split.Parts[s.next]
 	file := s.opener.file(s.split, part)
 	if err := file.open(); err != nil {

@@ -1,11 +1,6 @@
 package store
 
-import (
-	"context"
-	"slices"
-
-	"golang.org/x/sync/errgroup"
-)
+import "slices"
 
 // A PrefixLister is a Store that can list a part of a directory for less than the whole.
 type PrefixLister interface {
@@ -33,6 +28,8 @@ type ObjectStore interface {
 	// ListTree returns every object below dir, sorted by path. An object that
 	// only marks a folder has IsDir set, and a path that ends in a slash.
 	ListTree(dir string) ([]Info, error)
+	// RemoveMany removes objects of one bucket, in no order.
+	RemoveMany(locs []string) error
 	// Get returns a small object, in one step.
 	Get(loc string) ([]byte, error)
 	// Put makes loc hold data, in one step, whatever it held.
@@ -77,14 +74,13 @@ func removeObjects(st ObjectStore, dir string) error {
 	if err != nil {
 		return err
 	}
-	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(TraitsOf(st, dir).Changes)
+	var files []string
 	for _, object := range objects {
-		if !object.IsDir && failed.Err() == nil {
-			group.Go(func() error { return st.Remove(object.Path) })
+		if !object.IsDir {
+			files = append(files, object.Path)
 		}
 	}
-	err = group.Wait()
+	err = st.RemoveMany(files)
 	for _, object := range slices.Backward(objects) {
 		if object.IsDir && err == nil {
 			err = st.Remove(object.Path)

@@ -19,6 +19,9 @@ var (
 	stores = store.Mux{"file": store.Local{}, "hdfs": hadoop, "s3": buckets, "s3a": buckets}
 )
 
+// configureStores must come before a process first uses the stores for a job.
+func configureStores(j *job.Job) { buckets.SetAnonymous(j.Anonymous) }
+
 // jobHelp ends the description of each command that takes a JOB.
 const jobHelp = `
 
@@ -45,6 +48,7 @@ func makePlan(j *job.Job) (*split.Plan, *split.Opener, error) {
 
 // planToRead is makePlan for a command that may read the splits end to end.
 func planToRead(j *job.Job) (*split.Plan, *split.Opener, error) {
+	configureStores(j)
 	plan, err := j.Plan(stores)
 	if err != nil {
 		return nil, nil, err

@@ -21,7 +21,7 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "mrfs",
 		Short: "Hadoop's input and output layer as a file system",
-		Long: `mrfs shows each input, local or on HDFS, as a directory of splits that hold
+		Long: `mrfs shows each input, local, on HDFS or on S3, as a directory of splits that hold
 whole records, and commits what you write to its outputs. Any Unix tool is a mapper.`,
 		Example: `  mrfs mount mnt -i logs='/data/2024/05/*/*/' -o errors=/results/errors
   ls mnt/in/logs | xargs -P8 -I{} sh -c 'awk /ERROR/ mnt/in/logs/{} > mnt/out/errors/{}'

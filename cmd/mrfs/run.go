@@ -63,6 +63,9 @@ func runJob(j *job.Job, program runner.Program) error {
 	}
 	config.Mapped = len(program.Mappers) > 0 || program.Shuffle.Reduce != ""
 	whole := runner.MapReduce{Options: j.Run, Program: program, Plan: plan, Pipes: piped, Outputs: config, HomeOnHDFS: hadoop.Home}
+	if j.Anonymous {
+		whole.WorkFlags = []string{"--anonymous"}
+	}
 	whole.Advise = func(plan *split.Plan) []string { return inspect.IdleAdvice(plan, stores, workers) }
 	if err := whole.Validate(); err != nil {
 		return job.UsageError{Err: err}
@@ -77,12 +80,16 @@ func runJob(j *job.Job, program runner.Program) error {
 
 // workCommand is what an engine starts on a cluster's nodes.
 func workCommand() *cobra.Command {
-	return &cobra.Command{
+	var j job.Job
+	cmd := &cobra.Command{
 		Use:    runner.WorkCommand + " ROUND INDEX",
 		Hidden: true,
 		Args:   cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
+			configureStores(&j)
 			return runner.Work(interrupt.Watch(say), stores, args[0], args[1])
 		},
 	}
+	cmd.Flags().BoolVar(&j.Anonymous, "anonymous", false, "")
+	return cmd
 }

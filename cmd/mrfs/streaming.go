@@ -57,6 +57,7 @@ Hadoop's flags:` + streaming.Help(),
 		if err != nil {
 			return err
 		}
+		configureStores(j)
 		program, err := call.Apply(j, stores, hadoop)
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"golang.org/x/sync/singleflight"
 
 	"mrfs/store"
 )
@@ -24,6 +25,8 @@ type lock struct {
 	mark  string
 	stop  context.CancelFunc
 	ended chan struct{}
+	// Checks at the same moment share one request.
+	checks singleflight.Group
 }
 
 var errLockLost = because(errRefused, "this job's lock was removed, or taken by another job after it went unrenewed")
@@ -116,7 +119,10 @@ func (l *lock) keep(ctx context.Context) {
 
 // Check also renews a lock that is getting old, so that most of a lease lies ahead when it succeeds.
 func (l *lock) Check() error {
-	return l.store.call("lock", l.loc, func(r request) error { return l.check(r, 2*l.store.limits.renewal) })
+	_, err, _ := l.checks.Do("", func() (any, error) {
+		return nil, l.store.call("lock", l.loc, func(r request) error { return l.check(r, 2*l.store.limits.renewal) })
+	})
+	return err
 }
 
 // check looks before it writes, since MinIO takes If-Match to hold for a missing object.

@@ -18,7 +18,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/semaphore"
 
 	"mrfs/internal/readahead"
@@ -128,16 +127,4 @@ func (*Store) Sync(...string) error { return nil }
 // Rename always fails.
 func (*Store) Rename(from, to string) error {
 	return &fs.PathError{Op: "rename " + from + " to", Path: to, Err: because(errors.ErrUnsupported, "S3 cannot rename")}
-}
-
-// Remove implements [store.Store]. It leaves the objects below loc alone.
-func (s *Store) Remove(loc string) error {
-	err := s.call("remove", loc, func(r request) error {
-		_, err := r.api.DeleteObject(r.ctx, &s3.DeleteObjectInput{Bucket: r.bucket, Key: r.key})
-		return err
-	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

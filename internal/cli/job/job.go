@@ -35,6 +35,7 @@ type Job struct {
 	Tmp       string
 	CacheSize int64
 	NUL       bool
+	Anonymous bool
 	Table     bool
 
 	Atomic, AllowOther, ExactSizes bool

@@ -89,6 +89,8 @@ var options = []option{
 		text(func(t target) *string { return &t.job.Tmp }), nil},
 	{General, "cache-size", "", "bound decoded splits, and spools, to `SIZE` (default 4G)",
 		size(1, func(t target) *int64 { return &t.job.CacheSize }), nil},
+	{General, "anonymous", "", "sign no request to S3, as for a public bucket",
+		flag(func(t target) *bool { return &t.job.Anonymous }), nil},
 
 	{Inputs, "format", "", "`FORMAT`: auto (default), " + strings.Join(reader.Formats(), ", "),
 		text(func(t target) *string { return &t.in.Reader.Format }), nil},

@@ -134,7 +134,7 @@ func (s *scheduler) clusterRound() error {
 		}
 		batch.Dir = store.Join(home, "."+batch.Name)
 	}
-	batch.Command = []string{WorkCommand, batch.Dir}
+	batch.Command = slices.Concat([]string{WorkCommand}, s.WorkFlags, []string{batch.Dir})
 	defer store.RemoveAll(s.store, batch.Dir) //nolint:errcheck // what is left goes with the job's _temporary
 	if err := s.writeOrders(batch, tasks); err != nil {
 		return err

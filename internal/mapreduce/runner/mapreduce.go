@@ -33,6 +33,8 @@ type MapReduce struct {
 	Outputs outputs.Config
 	// HomeOnHDFS returns the user's directory there.
 	HomeOnHDFS func() (string, error)
+	// WorkFlags go to [WorkCommand], which needs them before it can read its order.
+	WorkFlags []string
 	// Advise, if set, tells what in a plan would slow the job, for the summary.
 	Advise func(*split.Plan) []string
 }

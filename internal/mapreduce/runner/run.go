@@ -45,7 +45,7 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	}
 	r := &run{MapReduce: j, engine: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: &display{Display: progress.New(stderr)}}
 	r.totals = totals{started: time.Now(), tasks: map[taskKind]int{}, arrived: map[string]int{}, counters: counters{}}
-	r.opener = split.NewOpener(r.store, r.display.warn)
+	r.opener = split.NewOpener(store.WithContext(ctx, r.store), r.display.warn)
 	if r.Retries < 0 {
 		r.Retries = kind.Retries
 	}

@@ -184,12 +184,13 @@ func (u *uploader) noted(object store.Info) *staged {
 
 // removeObjects ignores a folder's marker that cannot go, since a gateway to a disk keeps it while it is in use.
 func (u *uploader) removeObjects(objects []store.Info) error {
-	err := inParallel(u.traits, objects, func(_ int, object store.Info) error {
-		if object.IsDir {
-			return nil
+	var files []string
+	for _, object := range objects {
+		if !object.IsDir {
+			files = append(files, object.Path)
 		}
-		return u.Remove(object.Path)
-	})
+	}
+	err := u.objects.RemoveMany(files)
 	for _, object := range slices.Backward(objects) {
 		if object.IsDir && err == nil {
 			_ = u.Remove(object.Path)

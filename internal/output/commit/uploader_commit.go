@@ -61,7 +61,13 @@ func (u *uploader) prepare(j *journal, p *plan) error {
 
 // apply makes sure that the commit can be finished, while it can still be given up.
 func (u *uploader) apply(j *journal) error {
-	err := inParallel(u.traits, j.Uploads, func(_ int, upload store.Upload) error { return u.objects.CheckUpload(upload) })
+	err := inParallel(u.traits, j.Uploads, func(i int, upload store.Upload) error {
+		// What the commit has just staged is not worth a request, unless an old result is at stake.
+		if len(j.Aside) == 0 && store.Within(j.at(j.Moves[i][0]), j.work.at(commitName)) {
+			return nil
+		}
+		return u.objects.CheckUpload(upload)
+	})
 	if missing(err) {
 		return fmt.Errorf("%w, perhaps by a lifecycle rule of the bucket; run the job again", err)
 	}
@@ -92,7 +98,7 @@ func (u *uploader) mark(j *journal) error           { return u.objects.Put(j.wor
 func (u *uploader) finish(j *journal) error {
 	// Once all has shown, the result is its owner's to change.
 	finished := j.work.at(commitName, finishedName)
-	if done, err := u.exists(finished); done || err != nil {
+	if _, err := u.objects.Get(finished); !missing(err) {
 		return err
 	}
 	isNew, isOld := map[string]bool{}, map[string]bool{}

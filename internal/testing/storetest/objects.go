@@ -42,6 +42,7 @@ func testKeys(f Fixture) {
 	f.Fails(st.Rename(f.Put("d/e/f", nil), f.At("g")), errors.ErrUnsupported)
 	f.Put("d/a", nil)
 	f.Put("d.txt", nil)
+	f.Must(st.RemoveMany([]string{f.Put("d/<&>", nil), f.Put("d/ x ", nil), f.Put("d/\r", nil), f.At("d/none")}))
 	if tree, err := st.ListTree(f.At("d")); err != nil || len(tree) != 2 || tree[0] != f.stat("d/a") || tree[1] != f.stat("d/e/f") {
 		f.Errorf("the tree is %v, %v", tree, err)
 	}
