@@ -138,8 +138,8 @@ type View struct {
 	// held stays open. A split of several files opens them as it reads them.
 	held *segment
 	file *os.File
-	// unexpect ends the read-ahead in held.
-	unexpect func()
+	// unexpect ends the read-ahead in held. As a pointer it leaves a View comparable.
+	unexpect *func()
 }
 
 // Open returns a View, which the caller must close.
@@ -154,7 +154,7 @@ func (l *Layout) Open() (*View, error) {
 		if err := v.held.source.open(); err != nil {
 			return nil, err
 		}
-		v.file, v.unexpect = v.held.source.local(), v.held.source.expect(v.held.offset, v.held.length)
+		v.file, v.unexpect = v.held.source.local(), new(v.held.source.expect(v.held.offset, v.held.length))
 	}
 	return v, nil
 }
@@ -199,7 +199,7 @@ func (v *View) ReadAt(p []byte, off int64) (int, error) {
 // Close releases the file.
 func (v *View) Close() error {
 	if v.held != nil {
-		v.unexpect()
+		(*v.unexpect)()
 		v.held.source.close()
 	}
 	return nil
