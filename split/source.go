@@ -69,8 +69,8 @@ func (s *source) reader(o reader.Options, warn func(string)) *reader.File {
 	return reader.NewFile(s.forReader(warn), s.file.options(o))
 }
 
-// pinned reports whether the store gives only the planned bytes, so that a read needs no check.
-func (s *source) pinned() bool { return s.file.Version != "" }
+// versioned reports whether the store gives only the planned bytes, so that a read needs no check.
+func (s *source) versioned() bool { return s.file.Version != "" }
 
 // open checks the file and keeps it open until close.
 func (s *source) open() error {
@@ -92,7 +92,7 @@ func (s *source) acquire(recheck bool) (store.File, error) {
 			return nil, err
 		}
 		s.handle = handle
-	case recheck && !s.pinned():
+	case recheck && !s.versioned():
 		if err := s.checkName(); err != nil {
 			return nil, err
 		}
@@ -148,7 +148,7 @@ func (s *source) ReadAt(p []byte, off int64) (int, error) {
 	if changed := s.vouch(handle); changed != nil {
 		return 0, changed
 	}
-	if err != nil && s.pinned() {
+	if err != nil && s.versioned() {
 		return n, s.unreachable(err)
 	}
 	if end := off + int64(n); errors.Is(err, io.EOF) && end < s.file.Size {
@@ -176,7 +176,7 @@ func (s *source) compare(now store.Info) error {
 	switch planned := s.file; {
 	case !planned.SameFile(now):
 		return s.changed("replaced")
-	case s.pinned(): // the same bytes, stored again, have only a new time
+	case s.versioned(): // the same bytes, stored again, have only a new time
 	case now.Size < planned.Size:
 		return s.changed("shortened: it ends at offset %d, not %d", now.Size, planned.Size)
 	case now.Size == planned.Size && !now.ModTime.Equal(planned.ModTime):

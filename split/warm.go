@@ -20,7 +20,7 @@ func warm[T any](st store.Store, items []T, i int, fileOf func(T) *File) {
 	var fetches sync.WaitGroup
 	for _, item := range items[i:min(i+filesAhead, len(items))] {
 		// Only a file with a version can be kept, and opened at no cost.
-		if f := fileOf(item); f != nil && f.Version != "" && f.Size > 0 {
+		if f := fileOf(item); f != nil && f.Member == nil && f.Version != "" && f.Size > 0 {
 			fetches.Go(func() {
 				if handle, err := store.OpenVersion(st, f.Info); err == nil {
 					_, _ = handle.ReadAt(make([]byte, 1), 0) // the loop meets any error itself
