@@ -64,6 +64,10 @@ func TestARetriedAppendAddsNothingTwice(t *testing.T) {
 			s.want(job+`rm o/.mrfs-receipt-*; job in`+records, "1 1 2 2 3 3\n")
 		})
 	}
+	signalling(newSandbox(t)).want(`printf 4 > b; tar cf t.tar in b; job() { mrfs run -q -o o --if-exists append "$@"; }
+		! SIGNAL_AT='release: 1 9 1 self' job t.tar --members in
+		! SIGNAL_AT='release: 1 9 1 self' job b; echo 5 >> b
+		job t.tar --members b; job t.tar --members in; job b; sort o/part* | xargs`, "1 2 3 4 4\n")
 	newSandbox(t).want(`seq 3 > in; job() { mrfs run -q in -o o --if-exists append "$@"; }; job; `+other+`; job --resume; sort o/part* | xargs`, "1 2 3 9\n")
 }
 

@@ -92,7 +92,7 @@ func compare(st store.Store, earlier, now []*split.File) error {
 	byPath, byID := map[string]*split.File{}, map[uint64]*split.File{}
 	for _, f := range earlier {
 		byPath[f.Path] = f
-		if f.ID != 0 {
+		if f.ID != 0 && f.Member == nil { // members share their archive's
 			byID[f.ID] = f
 		}
 	}
