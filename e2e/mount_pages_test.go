@@ -62,3 +62,23 @@ func TestDroppingPagesChangesNoBytes(t *testing.T) {
 			mrfs unmount mnt`)
 	})
 }
+
+// Each split is large enough for a file of its own in the cache, which holds two of them.
+func TestLargeDecodedSplitsAreOrdinaryFilesBeforeAndAfterEviction(t *testing.T) {
+	t.Parallel()
+	eachUser(t, func(_ *testing.T, s *sandbox) {
+		s.want(`
+			for i in {0..3}; do head -c 1200K /dev/urandom | base64 > $i; gzip -1k $i; done
+			mrfs mount mnt *.gz --cache-size 4M
+			f=mnt/in/main/split-0000
+			exec 3< ${f}0
+			for i in 1 2 3 1 0 2; do
+				cmp $i $f$i 4< $f$i; tac $f$i | cmp - <(tac $i); cp -f $f$i copy; cmp $i copy
+				/usr/bin/python3 -c 'import mmap, sys; f = open(sys.argv[1]); sys.stdout.buffer.write(mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ))' $f$i | cmp - $i
+			done
+			cmp 0 - <&3
+			echo more >> 0; gzip -1 < 0 > new; mv new 0.gz; ! cat ${f}0 2> /dev/null
+			grep -c replaced mnt/meta/errors
+			mrfs unmount --abort mnt`, "1\n")
+	})
+}

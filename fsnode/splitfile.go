@@ -66,60 +66,108 @@ func keyLength(s split.Split, p split.Part) int64 {
 	return 0
 }
 
+// largeSplit is the stored size from which a decoded split gets a file of its own in the cache.
+const largeSplit = 1 << 20
+
 func (t *tree) loadSplit(name string, s split.Split) (*contents, error) {
 	opener := t.cfg.Opener
 	layout, err := opener.Layout(s)
 	if err != nil {
 		return nil, err
 	}
-	var size, cached int64
-	var open func() (io.ReaderAt, error)
+	c := &contents{}
+	var open func() (fs.FileHandle, error)
 	if layout != nil {
-		size, open = layout.Size, func() (io.ReaderAt, error) { return layout.Open() }
+		c.size = layout.Size
+		open = func() (fs.FileHandle, error) {
+			view, err := layout.Open()
+			return &plainHandle{readerHandle{t, name, view, c.size}, view}, err
+		}
 	} else {
-		stream, err := t.cache.Load(t.ctx, func() (io.ReadCloser, error) { return opener.Open(s) })
+		load := t.cache.Load
+		if storedSize(s) >= largeSplit {
+			load = t.cache.LoadLarge
+		}
+		stream, err := load(t.ctx, func() (io.ReadCloser, error) { return opener.Open(s) })
 		if err != nil {
 			return nil, err
 		}
-		size, open = stream.Size(), func() (io.ReaderAt, error) { return stream.Open(), nil }
-		cached = size
+		c.size, c.cached = stream.Size(), stream.Size()
+		open = func() (fs.FileHandle, error) {
+			data := stream.Open()
+			return &decodedHandle{readerHandle{t, name, data, c.size}, data.File()}, nil
+		}
 	}
-	return &contents{size: size, cached: cached, open: func() (fs.FileHandle, error) {
+	c.open = func() (fs.FileHandle, error) {
 		// The kernel may answer every read from its cache, so this is the time to look.
 		if err := opener.CheckSplit(s); err != nil {
 			return nil, err
 		}
-		data, err := open()
-		if err != nil {
-			return nil, err
+		handle, err := open()
+		if err == nil {
+			t.splitsOpened.Add(1)
 		}
-		t.splitsOpened.Add(1)
-		return &splitHandle{readerHandle{t, name, data, size}}, nil
-	}}, nil
+		return handle, err
+	}
+	return c, nil
 }
 
-// A splitHandle is an open split. What lies in a local file goes to the kernel
-// without a copy.
-type splitHandle struct{ readerHandle }
+// A plainHandle is an open split that is stored as it is shown. What lies in a
+// local file goes to the kernel without a copy.
+//
+// It has no passthrough, even for a split that is one whole file. The kernel would
+// read a growing log past its planned end, and take a truncation for the file's end.
+type plainHandle struct {
+	readerHandle
+	view *split.View
+}
 
-func (h *splitHandle) Read(ctx context.Context, dest []byte, off int64) (fuse.ReadResult, syscall.Errno) {
+func (h *plainHandle) Read(ctx context.Context, dest []byte, off int64) (fuse.ReadResult, syscall.Errno) {
 	dest = h.clip(dest, off)
 	h.tree.bytesRead.Add(int64(len(dest)))
-	view, plain := h.data.(*split.View)
 	var result fuse.ReadResult
-	if plain {
-		if file, at := view.Locate(off, int64(len(dest))); file != nil {
-			result = spliceWhole(file, at, len(dest))
-		}
+	if file, at := h.view.Locate(off, int64(len(dest))); file != nil {
+		result = spliceWhole(file, at, len(dest))
 	}
 	if result == nil {
 		return h.readerHandle.Read(ctx, dest, off)
 	}
-	if err := view.Check(); err != nil {
+	if err := h.view.Check(); err != nil {
 		result.Done()
 		return nil, h.tree.failRead(h.name, err)
 	}
 	return result, 0
+}
+
+// A decodedHandle is an open split in the cache. If it has a file there, the kernel
+// reads that: by itself under passthrough, and else through a splice.
+type decodedHandle struct {
+	readerHandle
+	file *os.File // may be nil
+}
+
+var _ fs.FilePassthroughFder = (*decodedHandle)(nil)
+
+// PassthroughFd is asked when a file is opened that nobody else has open. The
+// kernel refuses a file that is open both with passthrough and without, which
+// cannot come about: a split keeps its file while it is open, and never regains it.
+func (h *decodedHandle) PassthroughFd() (int, bool) {
+	if h.file == nil || !h.tree.passthrough {
+		return 0, false
+	}
+	h.tree.bytesRead.Add(h.size) // its reads will not come to us
+	return int(h.file.Fd()), true
+}
+
+func (h *decodedHandle) Read(ctx context.Context, dest []byte, off int64) (fuse.ReadResult, syscall.Errno) {
+	dest = h.clip(dest, off)
+	h.tree.bytesRead.Add(int64(len(dest)))
+	if h.file != nil {
+		if result := spliceWhole(h.file, off, len(dest)); result != nil {
+			return result, 0
+		}
+	}
+	return h.readerHandle.Read(ctx, dest, off)
 }
 
 // spliceWhole is nil unless it got all n bytes. With fuse.ReadResultFd, a short

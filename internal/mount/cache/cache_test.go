@@ -5,6 +5,9 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -12,10 +15,17 @@ import (
 	"testing/iotest"
 )
 
+// large is the number of chunks from which these tests ask for a file.
+const large = 6
+
 func load(t *testing.T, c *Cache, chunks int) (data []byte, s *Stream, opens *atomic.Int64) {
 	data, opens = make([]byte, chunks*chunkSize-1000), new(atomic.Int64)
 	_, _ = rand.NewChaCha8([32]byte{byte(chunks)}).Read(data)
-	s, err := c.Load(t.Context(), func() (io.ReadCloser, error) {
+	load := c.Load
+	if chunks >= large {
+		load = c.LoadLarge
+	}
+	s, err := load(t.Context(), func() (io.ReadCloser, error) {
 		opens.Add(1)
 		return io.NopCloser(bytes.NewReader(data)), nil
 	})
@@ -26,10 +36,10 @@ func load(t *testing.T, c *Cache, chunks int) (data []byte, s *Stream, opens *at
 }
 
 func TestRandomReadsAtAnyLimit(t *testing.T) {
-	for dir, limit := range map[string]int64{t.TempDir(): 1, t.TempDir(): 5 * chunkSize, t.TempDir(): 1 << 30, "/missing": 1 << 30} {
+	for dir, limit := range map[string]int64{t.TempDir(): 1, t.TempDir(): 5 * chunkSize, t.TempDir(): 14 * chunkSize, t.TempDir(): 1 << 30, "/missing": 1 << 30} {
 		c := New(dir, limit)
 		var readers sync.WaitGroup
-		for _, chunks := range []int{3, 20} {
+		for _, chunks := range []int{3, 20, 6} {
 			data, s, _ := load(t, c, chunks)
 			r := s.Open()
 			defer r.Close()
@@ -47,8 +57,8 @@ func TestRandomReadsAtAnyLimit(t *testing.T) {
 			}
 		}
 		readers.Wait()
-		if c.used*chunkSize > limit {
-			t.Errorf("%d slots are in use under a limit of %d", c.used, limit)
+		if c.taken*chunkSize > limit {
+			t.Errorf("%d chunks are in use under a limit of %d", c.taken, limit)
 		}
 		c.Close()
 	}
@@ -75,6 +85,49 @@ func TestPassesOverTheStream(t *testing.T) {
 			t.Errorf("%+v: %d passes", c, opens.Load())
 		}
 		cache.Close()
+	}
+}
+
+// onDisk adds up the blocks of the cache's files.
+func onDisk(t *testing.T, dir string) (size int64) {
+	links, _ := filepath.Glob("/proc/self/fd/*")
+	for _, link := range links {
+		if target, _ := os.Readlink(link); strings.HasPrefix(target, dir) {
+			info, err := os.Stat(link)
+			if err != nil {
+				t.Fatal(err)
+			}
+			size += info.Sys().(*syscall.Stat_t).Blocks * 512
+		}
+	}
+	return size
+}
+
+func TestFilesAndSlotsShareTheLimit(t *testing.T) {
+	const limit, bookkeeping = 16 * chunkSize, chunkSize / 2
+	dir := t.TempDir()
+	cache := New(dir, limit)
+	defer cache.Close()
+	held, s, _ := load(t, cache, large)
+	holder := s.Open()
+	for _, chunks := range []int{5, 5, 8, 7, 3, 5, 5, 8} {
+		data, s, opens := load(t, cache, chunks)
+		r, got := s.Open(), make([]byte, len(data))
+		if _, err := r.ReadAt(got, 0); err != nil || !bytes.Equal(got, data) || opens.Load() != 1 || (r.File() != nil) != (chunks >= large) {
+			t.Errorf("%d chunks took %d passes, with the file %v: %v", chunks, opens.Load(), r.File(), err)
+		}
+		_ = r.Close()
+		if size := onDisk(t, dir); size > limit+bookkeeping {
+			t.Errorf("%d bytes are on disk under a limit of %d", size, limit)
+		}
+	}
+	if got, err := io.ReadAll(holder.File()); err != nil || !bytes.Equal(got, held) {
+		t.Errorf("a file was evicted while it was open: %v", err)
+	}
+	_ = holder.Close()
+	load(t, cache, 8)
+	if s.Open().File() != nil {
+		t.Error("the oldest file was not evicted")
 	}
 }
 

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -13,33 +14,61 @@ type Stream struct {
 	cache *Cache
 	open  func() (io.ReadCloser, error)
 	size  int64
+	own   *list.Element // of its own file, if it has one; under the cache's lock
 }
 
 var chunkBuffers = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 // Load reads a stream through, to learn its size and to cache its start.
 func (c *Cache) Load(ctx context.Context, open func() (io.ReadCloser, error)) (*Stream, error) {
-	r, err := open()
+	s := &Stream{cache: c, open: open}
+	if err := s.load(ctx, nil); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// LoadLarge is Load for a stream that is worth a file of its own. See [Reader.File].
+func (c *Cache) LoadLarge(ctx context.Context, open func() (io.ReadCloser, error)) (*Stream, error) {
+	s := &Stream{cache: c, open: open}
+	own := c.startFile(s)
+	err := s.load(ctx, own)
+	if own != nil {
+		c.endFile(s, own, err == nil)
+	}
 	if err != nil {
 		return nil, err
+	}
+	return s, nil
+}
+
+// load fills own, which may be nil, and goes on in slots once that can take no more.
+func (s *Stream) load(ctx context.Context, own *entry) error {
+	c := s.cache
+	r, err := s.open()
+	if err != nil {
+		return err
 	}
 	defer r.Close()
 	buf := chunkBuffers.Get().(*[chunkSize]byte)
 	defer chunkBuffers.Put(buf)
-	s := &Stream{cache: c, open: open}
 	for index := int64(0); ctx.Err() == nil; index++ {
 		n, err := readChunk(r, buf[:])
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if s.size += int64(n); n > 0 && index < c.capacity() {
+		s.size += int64(n)
+		if n > 0 && own != nil && !c.extend(own, buf[:n]) {
+			own = nil
+		}
+		if n > 0 && own == nil && index < c.capacity() {
 			c.write(chunkKey{s, index}, buf[:n])
 		}
 		if n < chunkSize {
-			return s, nil
+			return nil
 		}
 	}
-	return nil, ctx.Err()
+	return ctx.Err()
 }
 
 // readChunk is short only at the stream's true end. io.ReadFull would not tell
@@ -66,6 +95,7 @@ const recentChunks = 12
 // quickest going forward.
 type Reader struct {
 	stream *Stream
+	whole  *entry // the stream's own file, pinned, if that holds all of it
 
 	mu     sync.Mutex
 	source io.ReadCloser // opened at the first miss
@@ -74,7 +104,7 @@ type Reader struct {
 }
 
 // Open returns a Reader, which the caller must close.
-func (s *Stream) Open() *Reader { return &Reader{stream: s} }
+func (s *Stream) Open() *Reader { return &Reader{stream: s, whole: s.cache.pinWhole(s)} }
 
 // ReadAt implements [io.ReaderAt].
 func (r *Reader) ReadAt(p []byte, off int64) (int, error) {
@@ -153,6 +183,10 @@ func (r *Reader) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closeSource()
+	if r.whole != nil {
+		r.stream.cache.unpin(r.whole)
+		r.whole = nil
+	}
 	for i, buf := range r.recent {
 		if buf != nil {
 			chunkBuffers.Put(buf)
