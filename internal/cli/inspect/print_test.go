@@ -36,6 +36,8 @@ func TestViewOfEachFormat(t *testing.T) {
 		{"sequence", "$DATA/sequence/none.seq --split-size 100K", 1},
 		{"sequence-blocks", "$DATA/sequence/block-lz4.seq --split-size 128K", allSplits},
 		{"rcfile", "testdata/rcfile/plain.rc --split-size 5K", allSplits},
+		{"parquet", "testdata/typed/events-none.parquet --split-size 3000 --columns id,s", 2},
+		{"avro", "testdata/typed/events-null.avro --split-size 6000 --columns id,s", 1},
 		{"bzip2", "$DATA/codec/bzip2-multi-stream.bz2 --maps 2", allSplits},
 		{"gzip", "$DATA/codec/gzip.gz --split-size 100", allSplits},
 	} {

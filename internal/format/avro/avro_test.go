@@ -136,6 +136,14 @@ func TestBadFilesAreRefusedInLittleMemory(t *testing.T) {
 	}
 }
 
+func TestPanicOfALibraryIsAnError(t *testing.T) {
+	decompressors["fragile"] = func(buf, _ []byte, limit int64) ([]byte, error) { return buf[:limit], nil }
+	defer delete(decompressors, "fragile")
+	if _, err := show(craft(`"int"`, "fragile", block(1, "x")), asJSON, math.MaxInt64); !errors.As(err, new(*container.Error)) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestACutAnywhereButAfterAMarkIsFound(t *testing.T) {
 	file := craft(`"int"`, "null", block(2, long(1)+long(2)), block(1, long(300)))
 	for n := 1; n < len(file); n++ {

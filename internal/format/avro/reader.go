@@ -154,6 +154,11 @@ func (r *Reader) decompress(limit int64) (err error) {
 		r.plain = r.plain[:0]
 		return nil
 	}
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = fmt.Errorf("corrupt Avro file: a block does not decompress as %s (%v)", r.file.codec, failure)
+		}
+	}()
 	r.plain, err = decompressors[r.file.codec](r.plain, r.stored, limit)
 	if codecErr, ok := errors.AsType[*codec.Error](err); ok {
 		err = errors.New(codecErr.Cause) // its offset is within the block

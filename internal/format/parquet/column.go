@@ -14,7 +14,7 @@ import (
 const batchBytes = 16 << 10
 
 // A column reads one leaf as entries: two levels each, and a value if the definition level
-// is the leaf's greatest. It holds one page, and the text of a dictionary or a batch.
+// is the leaf's greatest. It holds one page, a dictionary, and the text of a batch of values.
 type column struct {
 	// The batch of entries, of which at is the next.
 	at          int
@@ -41,16 +41,16 @@ type column struct {
 	encoding format.Encoding
 	values   cursor
 	opened   bool
-	// One of these then decodes them.
-	indexed   bool
-	indexRuns hybrid
-	numbers   numbers
-	arrays    arrays
+	// They are then indices into the dictionary's text, or come from numbers or arrays.
+	indexesText bool
+	indexRuns   hybrid
+	numbers     numbers
+	arrays      arrays
 
-	dictionary, batch texts
-	hasDictionary     bool
-	indexBuffer       []int32
-	numberBuffer      []int64
+	dictionary   dictionary
+	batch        texts
+	indexBuffer  []int32
+	numberBuffer []int64
 }
 
 func newColumn(l *leaf, source *pageSource, style rows.Style) *column {
@@ -79,7 +79,7 @@ func (c *column) corrupt(what string) {
 func (c *column) start(ch chunk) {
 	defer c.blame()
 	c.at, c.definitions, c.nextValue, c.spans = 0, c.definitions[:0], 0, c.spans[:0]
-	c.chunkLeft, c.pageLeft, c.hasDictionary = ch.values, 0, false
+	c.chunkLeft, c.pageLeft, c.dictionary.present = ch.values, 0, false
 	c.open(ch)
 }
 
@@ -220,31 +220,11 @@ func (c *column) readPageV2(h dataHeaderV2, stored cursor, size int) {
 	c.startPage(h.Values, h.Encoding)
 }
 
-// readDictionary renders each entry once, however many rows refer to it.
-func (c *column) readDictionary(h format.DictionaryPageHeader) {
-	if c.hasDictionary || h.NumValues < 0 || h.Encoding != format.Plain && h.Encoding != format.PlainDictionary {
-		corrupt("a dictionary is not the first, or its header is wrong")
-	}
-	c.hasDictionary = true
-	c.openValues(format.Plain, c.page)
-	c.dictionary.reset()
-	for count := int(h.NumValues); len(c.dictionary.spans) < count; {
-		c.render(&c.dictionary, min(count-len(c.dictionary.spans), batchSize))
-		if int64(len(c.dictionary.bytes)/4+4*len(c.dictionary.spans)) > c.maxPage {
-			fail(container.ErrTooLong)
-		}
-	}
-}
-
 func (c *column) openValues(encoding format.Encoding, data cursor) {
-	c.indexed = encoding == format.RLEDictionary || encoding == format.PlainDictionary
+	c.indexesText = false
 	switch {
-	case c.indexed:
-		if !c.hasDictionary {
-			corrupt("a page refers to a dictionary, but none came before it")
-		}
-		width := data.take(1)[0]
-		c.indexRuns.reset(data, uint(width))
+	case encoding == format.RLEDictionary, encoding == format.PlainDictionary:
+		c.openIndices(data)
 	case c.holdsArrays():
 		c.arrays = c.leaf.arrays(encoding, data)
 	default:
@@ -258,27 +238,14 @@ func (c *column) readValues() {
 		c.openValues(c.encoding, c.values)
 		c.opened = true
 	}
-	if c.indexed {
-		c.source, c.spans = c.dictionary.bytes, c.readIndices()
+	if c.indexesText {
+		c.source, c.spans = c.dictionary.text.bytes, c.textSpans(c.valuesDue)
 	} else {
 		c.batch.reset()
 		c.render(&c.batch, c.valuesDue)
 		c.source, c.spans = c.batch.bytes, c.batch.spans
 	}
 	c.nextValue, c.valuesDue = 0, c.valuesDue-len(c.spans)
-}
-
-func (c *column) readIndices() []span {
-	c.indexBuffer, c.batch.spans = sized(c.indexBuffer, c.valuesDue), sized(c.batch.spans, c.valuesDue)
-	c.indexRuns.read(c.indexBuffer)
-	entries, spans := c.dictionary.spans, c.batch.spans
-	for at, i := range c.indexBuffer {
-		if uint(uint32(i)) >= uint(len(entries)) {
-			corrupt("a page refers to entry %d of a dictionary of %d", uint32(i), len(entries))
-		}
-		spans[at] = entries[uint32(i)]
-	}
-	return spans
 }
 
 // render adds the text of the page's next n values to t, or of fewer if they are long.

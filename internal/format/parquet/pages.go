@@ -40,14 +40,15 @@ type (
 
 const (
 	// A Reader's columns share readAheadBudget for what they read past their present page.
-	readAheadBudget            = 16 << 20
-	minReadAhead, maxReadAhead = 4 << 10, 512 << 10
+	readAheadBudget            = 4 << 20
+	minReadAhead, maxReadAhead = 4 << 10, 64 << 10
 	usualHeader, maxHeader     = 256, 16 << 20
 )
 
 // A pageSource is what the columns of one Reader share.
 type pageSource struct {
 	file      *File
+	leafCount int
 	readAhead int
 	maxPage   int64
 	thrift    thriftDecoder

@@ -55,7 +55,7 @@ func (f *File) NewReader(v rows.View, start, end int64) (*Reader, error) {
 		return r, nil
 	}
 	r.columns = make([]*column, len(f.leaves))
-	source, leaves := &pageSource{file: f, maxPage: maxRow + container.BatchSlack}, 0
+	source := &pageSource{file: f, maxPage: maxRow + container.BatchSlack}
 	for _, c := range layout.Cells {
 		n, style := f.nodes[c.Field], v.Style
 		if n.children != nil {
@@ -63,11 +63,11 @@ func (f *File) NewReader(v rows.View, start, end int64) (*Reader, error) {
 		}
 		for i := n.first; i <= n.last; i++ {
 			r.columns[i] = newColumn(f.leaves[i], source, style)
-			leaves++
+			source.leafCount++
 		}
 		r.cells = append(r.cells, r.newCell(c.Before, n))
 	}
-	source.readAhead = min(max(readAheadBudget/max(leaves, 1), minReadAhead), maxReadAhead)
+	source.readAhead = min(max(readAheadBudget/max(source.leafCount, 1), minReadAhead), maxReadAhead)
 	return r, nil
 }
 

@@ -115,6 +115,25 @@ func TestColumnsReadOnlyTheirOwnBytes(t *testing.T) {
 	}
 }
 
+func TestOnlyTheChunksShownAreExpected(t *testing.T) {
+	f := open(t, rowtest.Read(t, "events-none.parquet"))
+	r, err := f.NewReader(rows.View{Columns: []string{"l", "n", "id"}, MaxRow: 1 << 20}, 0, math.MaxInt64)
+	var got, want [][2]int64
+	open := 0
+	r.Expect = func(offset, length int64) func() {
+		got, open = append(got, [2]int64{offset, offset + length}), open+1
+		return func() { open-- }
+	}
+	_, err = rowtest.Drain(r, err)
+	r.Close()
+	for _, g := range f.Groups {
+		want = append(want, [2]int64{g.chunks[0].start, g.chunks[1].end}, [2]int64{g.chunks[5].start, g.chunks[5].end})
+	}
+	if !cmp.Equal(got, want) || open != 0 || err != nil {
+		t.Errorf("got %v, of which %d never ended, %v; want %v", got, open, err, want)
+	}
+}
+
 func TestMemoryFollowsAPageAndNotAGroup(t *testing.T) {
 	var file bytes.Buffer
 	w, _ := NewWriter(&file, schema(t, "s:binary"), "none")
