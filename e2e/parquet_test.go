@@ -150,3 +150,38 @@ print(ours.types, ours.fetchall() == duckdb.sql("SELECT '2024', n, s FROM 'event
 		t.Errorf("DuckDB finds %s", got)
 	}
 }
+
+func TestParquetFromATable(t *testing.T) {
+	t.Parallel()
+	s := newMountSandbox(t)
+	s.write("a.csv", "\ufeffid;note;when\r\n1;\"two\nlines\";2024-05-01\r\n2;\"\";\r\n\r\n3;;2024-05-03\r\n")
+	s.write("a.tsv", "id\tnote\n\\N\tC:\\new\n\t\n")
+	const job = ` --table --if-exists replace -o out --out-format parquet `
+	s.want(`mrfs run -q a.csv --split-size 20`+job+`; mrfs cat out; ls out | head -2`,
+		`{"id":"1","note":"two\nlines","when":"2024-05-01"}`+"\n"+`{"id":"2","note":"","when":null}`+"\n"+`{"id":"3","note":null,"when":"2024-05-03"}`+"\n_SUCCESS\npart-m-00000.parquet\n")
+	s.want(`mrfs run -q a.tsv`+job+`; mrfs cat out`, `{"id":null,"note":"C:\\new"}`+"\n"+`{"id":"","note":""}`+"\n")
+	s.want(`mrfs exec a.csv`+job+`--out-schema when:date,id:int,note:string --route 'n={col:id}/{file}' -- sh -c 'cp "$MRFS"/in/main/* "$MRFS"/out/main/x'
+		mrfs cat out/n=3/x.parquet`, `{"when":"2024-05-03","id":3,"note":null}`+"\n")
+	s.wantError(`mrfs run -q a.csv`+job+`--out-schema id:int,note:int,when:date`, 1, "record 2", `column "note": "two\nlines" does not fit`)
+	s.wantError(`mrfs run -q a.csv`+job+`--out-schema id:int`, 1, `column "note" is not in out-schema`)
+	s.wantError(`mrfs run -q a.tsv --map 'cat; echo short'`+job, 1, `"short" has 1 fields, and the header has 2`)
+
+	// Readers refuse a directory in which any file has other columns, or none.
+	s.sh(`mrfs run -q a.csv --split-size 20 --map 'awk -F";" "NR == 1 { h = \$1 } \$1 == 3 { print h; print \$1 }"'` + job)
+	if got := s.python(`print(duckdb.sql("FROM 'out/*.parquet'").fetchall(), pq.read_table("out").to_pydict())`); got != "[('3',)] {'id': ['3']}\n" {
+		t.Errorf("where some mappers wrote nothing, the readers find %s", got)
+	}
+}
+
+func TestEveryTypeSurvivesATable(t *testing.T) {
+	t.Parallel()
+	s := withTyped(newSandbox(t), "*")
+	const job = ` --table --if-exists replace -o out --out-format parquet --out-schema input`
+	s.want(`for as in csv tsv; do
+			mrfs run -q types.parquet --as $as --map cat --sort 1 --reduce cat`+job+`; mrfs cat out | sort | cmp - <(sort types.jsonl)
+			mrfs run -q events-zstd.parquet --split-size 1000 --as $as --columns s`+job+`
+			mrfs cat out | cmp - <(mrfs cat events-zstd.parquet --columns s)
+		done
+		mrfs run -q events-xz.avro --table --key-by ok --reduce ':sum x' | cut -d, -f1`, "ok\n\nfalse\ntrue\n")
+	s.wantError(`mrfs run types.parquet --table --as jsonl`, 2, "as=csv")
+}

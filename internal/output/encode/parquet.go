@@ -43,6 +43,8 @@ func prepareParquet(o *Output) (starter, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case o.Dialect.Table:
+		return func(w io.Writer) (io.WriteCloser, error) { return newParquetTable(o, columns, w), nil }, nil
 	case columns == nil:
 		return nil, errors.New("JSON lines do not say their types, so out-format=parquet needs an out-schema: " +
 			"columns as in id:long,name:string, or input for those of a Parquet or Avro input; for CSV, add --table")
