@@ -21,7 +21,7 @@ need() {
 # Avro, and exports its interpreter as MRFS_PYTHON. One that is set already is kept.
 need_python() {
   [[ -z ${MRFS_PYTHON:-} ]] || return 0
-  local packages=(duckdb==2.0.1 pyarrow==27.0.0 fastavro==1.14.0 cramjam==2.15.1 'backports.zstd==1.9.0; python_version < "3.14"') venv
+  local packages=(duckdb==2.0.1 pyarrow==27.0.0 fastavro==1.14.0 rapidgzip==0.16.2 cramjam==2.15.1 'backports.zstd==1.9.0; python_version < "3.14"') venv
   venv=${XDG_CACHE_HOME:-$HOME/.cache}/mrfs/python-$(cksum <<< "${packages[*]}" | cut -d' ' -f1)
   if [[ ! -e $venv/ready ]]; then
     # Debian leaves the venv module's installer out of python3, and has no command to find it by.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"io"
 	"slices"
 	"strings"
 
@@ -13,6 +14,15 @@ import (
 type display struct {
 	*progress.Display
 	warned warning.Set
+}
+
+// newDisplay will not repeat the warnings that planning has given.
+func newDisplay(stderr io.Writer, given []string) *display {
+	d := &display{Display: progress.New(stderr)}
+	for _, message := range given {
+		d.warned.Add(message)
+	}
+	return d
 }
 
 func (d *display) setStatus(task, status string) { d.SetStatus(task + ": " + printable.String(status)) }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"time"
 
-	"mrfs/internal/cli/progress"
 	"mrfs/internal/mapreduce/engine"
 	"mrfs/internal/output/commit"
 	"mrfs/internal/output/spool"
@@ -43,7 +42,7 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	r := &run{MapReduce: j, engine: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: &display{Display: progress.New(stderr)}}
+	r := &run{MapReduce: j, engine: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: newDisplay(stderr, j.Plan.Warnings)}
 	r.totals = totals{started: time.Now(), tasks: map[taskKind]int{}, arrived: map[string]int{}, counters: counters{}}
 	r.opener = split.NewOpener(store.WithContext(ctx, r.store), r.display.warn)
 	if r.Retries < 0 {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"text/tabwriter"
@@ -17,6 +18,7 @@ import (
 
 	"mrfs/internal/cli/printable"
 	"mrfs/outputs"
+	"mrfs/split"
 )
 
 // totals are what a run has done so far.
@@ -104,6 +106,13 @@ func (r *run) printAdvice(w io.Writer) {
 	}
 }
 
+func guessesOf(in *split.InputPlan) []string {
+	if !in.Reader.Guessed {
+		return in.Guesses
+	}
+	return append([]string{"the format " + in.Reader.Format}, in.Guesses...)
+}
+
 func (r *run) printPlan() error {
 	out := bufio.NewWriter(r.stdout)
 	t := newTable(out)
@@ -115,6 +124,9 @@ func (r *run) printPlan() error {
 	t.row("engine", cmp.Or(r.Engine, "local"), "%s, %s", mapTasks, count(reducers, "reduce task"))
 	r.inputRows(t)
 	for _, in := range r.Plan.Inputs {
+		if guesses := guessesOf(in); len(guesses) > 0 {
+			t.row("guess", in.Name, "%s", strings.Join(guesses, "; "))
+		}
 		t.row("map", in.Name, "%s", cmp.Or(r.Mappers[in.Name], "(identity)"))
 	}
 	if r.Shuffle.Combiner != "" {
