@@ -202,6 +202,7 @@ func (f *File) readTraits() error {
 		f.warnAt(f.body.Offset, "its first line does not match, so it has no header", "check --header-match")
 	}
 	if f.opts.hasHeader() {
+		w.close() // so that a decode command's run can serve the next reading too
 		return f.readHeader(header)
 	}
 	return nil

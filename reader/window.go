@@ -85,6 +85,7 @@ func (f *File) openDecoder(at Mark, end int64) (*window, error) {
 func (w *window) close() {
 	if w.release != nil {
 		w.release()
+		w.release = nil
 	}
 }
 

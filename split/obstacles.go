@@ -2,7 +2,6 @@ package split
 
 import (
 	"fmt"
-	"os"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -60,21 +59,10 @@ func (p *InputPlan) warnOfObstacles(warn func(string)) {
 // identity changes whenever the file's bytes do, for an index that outlives the job.
 // A local file's change time is part of it, since a program can set the other back.
 func (s *source) identity() string {
-	if s.open() != nil {
-		return ""
+	f, changed := s.file, int64(0)
+	var stat syscall.Stat_t
+	if store.TraitsOf(s.store, f.Path).OSPaths && syscall.Stat(f.Path, &stat) == nil {
+		changed = stat.Ctim.Nano()
 	}
-	defer s.close()
-	f := s.file
-	return fmt.Sprintf("%q %d %d %d %d %q %d", f.Path, f.Size, f.ModTime.UnixNano(), f.ID, f.Born, f.Version, changeTime(s.local()))
-}
-
-func changeTime(file *os.File) int64 {
-	if file == nil {
-		return 0
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return 0
-	}
-	return info.Sys().(*syscall.Stat_t).Ctim.Nano()
+	return fmt.Sprintf("%q %d %d %d %d %q %d", f.Path, f.Size, f.ModTime.UnixNano(), f.ID, f.Born, f.Version, changed)
 }
