@@ -18,7 +18,7 @@ func (o *Opener) CheckSplit(s Split) error {
 	for i, p := range s.Parts {
 		files[i] = p.File
 	}
-	return o.checkFiles(s.Input, *s.Reader, files)
+	return o.checkFiles(s.Input, *s.Reader, storedFiles(files))
 }
 
 // Check fails with [ErrChanged] if any file of the plan has changed.
