@@ -22,6 +22,8 @@ const (
 	// firstRegion is asked where none is configured. It says where a bucket is.
 	firstRegion    = "us-east-1"
 	maxConnections = 256
+	// amazon names the server in messages if there is no endpoint.
+	amazon = "Amazon S3"
 	// Credentials are renewed this long before they expire.
 	renewEarly = time.Minute
 )
@@ -57,9 +59,13 @@ func (s *service) connect(ctx context.Context) (*client, error) {
 			return nil, noCredentials(err)
 		}
 	}
-	s.client = &client{config: conf, anonymous: s.anonymous}
-	s.client.first = s.client.inRegion(cmp.Or(conf.Region, firstRegion))
-	return s.client, nil
+	c := &client{config: conf, anonymous: s.anonymous}
+	c.first = c.inRegion(cmp.Or(conf.Region, firstRegion))
+	if c.first.Options().BaseEndpoint != nil && c.server() == amazon {
+		return nil, because(errRefused, "the endpoint is no URL; write it as in AWS_ENDPOINT_URL=https://host:port")
+	}
+	s.client = c
+	return c, nil
 }
 
 // forget has the configuration read again, since a tool may have written new keys to it.
@@ -95,7 +101,7 @@ func (c *client) server() string {
 	if endpoint, err := url.Parse(aws.ToString(c.first.Options().BaseEndpoint)); err == nil && endpoint.Host != "" {
 		return endpoint.Host
 	}
-	return "S3"
+	return amazon
 }
 
 func (l limits) tune(t *http.Transport) {

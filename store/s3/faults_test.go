@@ -122,6 +122,7 @@ func TestEachRefusalNamesItsCauseAndFix(t *testing.T) {
 		{name: "expired", rule: s3test.Refuse(400, "ExpiredToken"), words: []string{"expired", "new ones"}},
 		{name: "quoted", env: []string{"AWS_SESSION_TOKEN=top-secret"}, rule: quoting, words: []string{"409 Odd: about [secret]"}},
 		{name: "down", rule: s3test.Refuse(503, "SlowDown"), words: []string{"503", "gave up"}},
+		{name: "no URL", env: []string{"AWS_ENDPOINT_URL=" + closed.Listener.Addr().String()}, words: []string{"AWS_ENDPOINT_URL=https://"}},
 		{name: "no server", env: []string{"AWS_ENDPOINT_URL=" + closed.URL}, words: []string{"connection refused", "AWS_ENDPOINT_URL"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -56,7 +56,7 @@ func (s *Store) newWriter(loc string, showAtFinish bool) (store.UploadWriter, er
 	}
 	w := &writer{
 		store: s, showAtFinish: showAtFinish, upload: store.Upload{Path: loc}, ticket: ticket{Mark: rand.Text()},
-		spare: make(chan []byte, partsAtOnce),
+		spare: make(chan []byte, 2),
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	w.senders, w.sending = errgroup.WithContext(ctx)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strconv"
 	"sync/atomic"
 
@@ -61,10 +62,18 @@ func (s *Stage) LocalDir(name string) (string, error) {
 	return loc, s.dir.st.mkdir(loc)
 }
 
+// encoders bounds the files that are being encoded for an uploader. It has many
+// under way, to hide round trips, and an encoder may take much memory.
+var encoders = make(chan struct{}, max(4, runtime.GOMAXPROCS(0)))
+
 // Put stages the file that will be at rel, of the records that fill gives. fill may be called again.
 func (s *Stage) Put(o *encode.Output, rel string, fill func(io.Writer) error) (p *Piece, err error) {
 	p = &Piece{Output: o.Name, Path: rel, At: s.newLoc(), Routed: o.Routed()}
 	p.Size, err = s.put(p.At, s.dir.at(cmp.Or(s.respelled[rel], rel)), func(w io.Writer) error {
+		if !s.dir.Renames() {
+			encoders <- struct{}{}
+			defer func() { <-encoders }()
+		}
 		e, err := o.NewEncoder(w)
 		if err == nil {
 			err = fill(e)
