@@ -107,6 +107,8 @@ var engineJobs = []engineJob{
 	{"two inputs, combiner, retry", `run -i a=$DATA/t.csv --set a.header=drop --set a.split-size=2K --set a.map='tr "\n" " " | tr -s " ," "\n"' \
 		-i b=$DATA/text --set b.map='[ $MRFS_ATTEMPT = 1 ] && cut -d" " -f1' --retries 1 --combiner uniq --reduce :count --reducers 2 -o $DATA/out`,
 		"out/part-r-00001", false},
+	{"a table in total order", `run $DATA/t.csv --table --split-size 2K --map cat --key-by kind --total-order --reducers 2 -o $DATA/out`,
+		"out/part-r-00001.csv", false},
 	{"CSV by a column", `run $DATA/t.csv --header repeat --split-size 1K -o $DATA/out --route '{key}.csv' --route-by kind --out-header input`,
 		"out/k2.csv", false},
 	{"a pipe", `seq 900 | gzip | run - --split-size 2K --map 'wc -l' -o $DATA/out`, "out/part-m-00001", false},

@@ -44,5 +44,5 @@ func TestAMountsShuffleFlags(t *testing.T) {
 	s.wantError(`mrfs exec --reducers 1 --reduce :sum -- sh job .`, 1, "shuffle/reduce/part-00000", `"x"`)
 	s.wantError(`mrfs exec --reducers 1 --combiner 'echo oops >&2; exit 3' -- sh job .`, 1, "the combiner", "oops")
 	s.wantError(`mrfs mount mnt job --reducers 1 --reduce cat`, 2, "built-in")
-	s.wantError(`mrfs mount mnt job --sort 2n`, 2, "--reducers")
+	s.wantError(`mrfs mount mnt job --key-fields 2`, 2, "--reducers")
 }

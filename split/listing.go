@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mrfs/internal/hadoop/globlist"
+	"mrfs/internal/output/result"
 	"mrfs/store"
 )
 
@@ -19,11 +20,13 @@ type lister struct {
 	in               Input
 	include, exclude *regexp.Regexp
 	warn             func(format string, args ...any)
+	recorded         result.Rows
 }
 
-func listFiles(st store.Store, in Input, warn func(string, ...any)) ([]*File, error) {
+// listFiles also gives in the options with which its files were written, if they are a job's result.
+func listFiles(st store.Store, in *Input, warn func(string, ...any)) ([]*File, error) {
 	l := &lister{
-		globber: globber{store: st}, in: in, warn: warn,
+		globber: globber{store: st}, in: *in, warn: warn,
 		include: regexp.MustCompile(in.Include), exclude: regexp.MustCompile(in.Exclude),
 	}
 	var stored []store.Info
@@ -47,6 +50,7 @@ func listFiles(st store.Store, in Input, warn func(string, ...any)) ([]*File, er
 	if err := l.checkResults(stored); err != nil {
 		return nil, err
 	}
+	in.Reader = readBack(in.Reader, l.recorded)
 	if in.Members != "" && len(files) > 0 && !slices.ContainsFunc(files, func(f *File) bool { return f.Member != nil }) {
 		warn("%s is no zip or tar archive, so --members does nothing for input %s", files[0].Path, in.Name)
 	}

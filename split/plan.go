@@ -121,7 +121,7 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 		if err := in.Validate(); err != nil {
 			return nil, err
 		}
-		files, err := listFiles(st, in, warnf)
+		files, err := listFiles(st, &in, warnf)
 		if err != nil {
 			return nil, err
 		}

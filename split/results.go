@@ -69,6 +69,7 @@ func (l *lister) checkResults(files []store.Info) error {
 		}
 	}
 	l.warnOfDamage(dirs, manifests, files)
+	l.recorded = recordedRows(dirs, manifests, files)
 	return nil
 }
 

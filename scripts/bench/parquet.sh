@@ -1,9 +1,18 @@
 # shellcheck shell=bash disable=SC2016 # the commands are expanded when they are run
 # Parquet against DuckDB, which gets as many threads as mrfs gets tasks.
 
-# duck SQL runs it. Python's start counts against DuckDB, so the race below takes it off again.
+# duck SQL runs it. Python's start counts against DuckDB, so less_pythons_start takes it off again.
 duck() { "$MRFS_PYTHON" -c 'import duckdb, sys; duckdb.sql(f"SET threads = {sys.argv[1]}; SET enable_progress_bar = false; {sys.argv[2]}")' "$CORES" "$1"; }
 export -f duck
+
+# less_pythons_start NAME takes it off each of that contestant's times in the last race.
+less_pythons_start() {
+  local start=${EPOCHREALTIME/./} i rounds=()
+  duck 'SELECT 1'
+  start=$((${EPOCHREALTIME/./} - start))
+  for i in ${times[$1]:?}; do rounds+=($((i > start ? i - start : 1))); done
+  times[$1]=${rounds[*]}
+}
 
 # Orders, as DuckDB writes them, which take about MIB as JSON lines.
 make_orders() {
@@ -16,17 +25,12 @@ make_orders() {
 }
 
 group_parquet() {
-  local start i rounds=()
   need_python
   data orders.parquet
   enter run 'mrfs run -q ../orders.parquet -j $CORES -o out'
   enter DuckDB "duck \"COPY (FROM '../orders.parquet') TO 'out' (FORMAT json, PER_THREAD_OUTPUT)\""
   # The two spell timestamps and decimals differently, so the rest is compared.
   race orders.parquet "cat out/* | awk -F '[:,]' '{ ids += \$2; customers += \$4 } END { printf \"%d %.0f %.0f\", NR, ids, customers }'"
-  start=${EPOCHREALTIME/./}
-  duck 'SELECT 1'
-  start=$((${EPOCHREALTIME/./} - start))
-  for i in ${times[DuckDB]:?}; do rounds+=($((i > start ? i - start : 1))); done
-  times[DuckDB]=${rounds[*]}
+  less_pythons_start DuckDB
   ratio 'Parquet to JSON lines' run DuckDB 0.8
 }

@@ -7,5 +7,4 @@
 # quoted fields hold line breaks, and the commit joins each key's rows in order.
 set -euo pipefail
 
-mrfs run "$1" --format csv --header repeat \
-  -o "$3" --route '{key}.csv' --route-by "$2" --out-header input "${@:4}"
+mrfs run "$1" --format csv --table -o "$3" --route "{col:$2}.csv" "${@:4}"

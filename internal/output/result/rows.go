@@ -47,12 +47,17 @@ func RowsOf(h dialect.Header, headerMatch string) Rows {
 	return rows
 }
 
-// Equal reports whether both are read in the same way, and have the same columns.
-func (r Rows) Equal(other Rows) bool {
+// ReadAlike reports whether both are read with the same options.
+func (r Rows) ReadAlike(other Rows) bool {
 	a, b := r.Dialect, other.Dialect
 	if a == nil || b == nil {
 		return a == b
 	}
-	return r.Format == other.Format && slices.Equal(a.Header, b.Header) &&
+	return r.Format == other.Format && (a.Header == nil) == (b.Header == nil) &&
 		a.Separator == b.Separator && a.Quote == b.Quote && a.Escape == b.Escape && a.HeaderMatch == b.HeaderMatch
+}
+
+// Equal reports whether they have the same columns, too.
+func (r Rows) Equal(other Rows) bool {
+	return r.ReadAlike(other) && (r.Dialect == nil || slices.Equal(r.Dialect.Header, other.Dialect.Header))
 }
