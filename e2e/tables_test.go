@@ -124,7 +124,7 @@ func TestRowsWithoutTable(t *testing.T) {
 func TestWarningsAboutRows(t *testing.T) {
 	t.Parallel()
 	s := tableSandbox(newSandbox(t))
-	s.sh(`printf 'b,a\n1,2\n' | tee 2.csv > 3.csv; printf 'a,b\n1,2\n' > 1.csv; printf 'Sales\n\na,b\n1,2\n' > title.csv
+	s.sh(`cp t.csv lines; printf 'b,a\n1,2\n' | tee 2.csv > 3.csv; printf 'a,b\n1,2\n' > 1.csv; printf 'Sales\n\na,b\n1,2\n' > title.csv
 		printf 'a,b\n"x\\"y",1\n"z\\"z",2\n' > spark.csv; printf 'a, b\n1, "x, y"\n2, "y, z"\n' > spaced.csv; printf 'a\t1e-3\nb\t2e-3\n' > e.tsv`)
 	for _, c := range []struct{ args, names, mended string }{
 		{`t.csv --split-size 20`, "--header", `--header none`},
@@ -134,6 +134,7 @@ func TestWarningsAboutRows(t *testing.T) {
 		{`title.csv --header drop`, "--skip", `--skip 0`},
 		{`spark.csv --table --lines 1 --sort b`, "--escape", `--escape '\'`},
 		{`spaced.csv --table --lines 1 --key-by b`, "--separator", `--separator ', '`},
+		{`lines --table --sort km`, "--format csv", `--format text`},
 		{`1.csv --sort 2n`, "--table", `--table`},
 		{`e.tsv --lines 1 --sort 2n`, "flag g", `--sort 2g`},
 		{`e.tsv --map 'cut -f1' --map cat`, "--set", ``},

@@ -17,6 +17,17 @@ var csvFormat = format{
 
 const noQuote = "none"
 
+// isPipedCSV finds a table that has no name to say what it is. With TABs it stays
+// text, as a .tsv does.
+func isPipedCSV(src Source, asText Options) bool {
+	if !asText.Table || !strings.HasPrefix(src.Name, "/dev/") || asText.groupsLines() || asText.Delimiter != "" {
+		return false
+	}
+	src.Guessed = nil
+	glance, err := NewFile(src, asText).Glance()
+	return err == nil && glance.Dialect.Width > 1 && glance.Dialect.Input.Separator != "\t"
+}
+
 func validateQuoting(o Options) error {
 	unfit := func(value string) bool { return len(value) > 1 || strings.ContainsAny(value, "\x00\r\n") }
 	switch {

@@ -66,6 +66,9 @@ func detectByName(src Source, o Options) Options {
 	if o.Lines > 0 {
 		o.Format = nlineFormat.name
 	}
+	if isPipedCSV(src, o) {
+		o.Format = csvFormat.name
+	}
 	return o
 }
 

@@ -120,6 +120,7 @@ func (f *File) decideDialect(w *window, header []Record) Dialect {
 		d.Separator = "\t"
 	}
 	rules := Dialect{HeaderMatch: o.HeaderMatch, SeparatorGiven: o.Separator != "", QuotingGiven: o.quotingGiven()}
+	rules.LinesGiven = d.OneLine && !o.Guessed
 	rules.Input, rules.Width = dialect.Guess(d, sample)
 	return rules
 }

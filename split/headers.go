@@ -16,14 +16,15 @@ type Columns struct {
 	Names []string
 }
 
-// firstColumns leaves a header that cannot be read to the file's reader to report.
-// Under table nothing is compared here, since a mapper may mend the difference.
-func (p *InputPlan) firstColumns(first *File, src *source) *Columns {
-	if len(p.Files) < 2 || p.Reader.Table || p.Reader.Header == "" || p.Reader.Header == "none" {
+// firstColumns reads the first file's header, so that doubts about it are the plan's.
+// One that cannot be read is for the file's reader to report. Under table nothing is
+// compared, since a mapper may mend the difference.
+func (p *InputPlan) firstColumns(first *File, src *source, warn func(string)) *Columns {
+	if p.Reader.Header == "" || p.Reader.Header == "none" {
 		return nil
 	}
-	header, _ := reader.NewFile(src.forReader(nil), p.Reader).Header()
-	if header == nil || header.Names == nil {
+	header, _ := src.reader(p.Reader, warn).Header()
+	if header == nil || header.Names == nil || len(p.Files) < 2 || p.Reader.Table {
 		return nil
 	}
 	return &Columns{first.Path, header.Names}

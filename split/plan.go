@@ -178,7 +178,7 @@ func (p *InputPlan) detect(st store.Store, warn func(string)) error {
 	}
 	first.Sample = src.sample
 	glance, err := reader.NewFile(sample, p.Reader).Glance()
-	p.Dialect, p.Columns = glance.Dialect, p.firstColumns(first, src)
+	p.Dialect, p.Columns = glance.Dialect, p.firstColumns(first, src, warn)
 	p.Access, first.Splittable = glance.Access, first.Splittable && !glance.Transcoded
 	if first.streams() {
 		p.Access = reader.Decoded

@@ -20,6 +20,8 @@ type Rules struct {
 	// SeparatorGiven and QuotingGiven mean that the user has set those options,
 	// so no warning should advise them.
 	SeparatorGiven, QuotingGiven bool
+	// LinesGiven means that the user has named a format with one row a line.
+	LinesGiven bool
 }
 
 func (r Rules) input() Dialect {

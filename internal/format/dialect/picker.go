@@ -15,7 +15,7 @@ type Picker struct {
 	width int
 	warn  func(string)
 	// Each is cleared by its warning.
-	mindsWidth, mindsQuotes bool
+	mindsWidth, mindsQuotes, mindsLines bool
 	// backslashes may be escapes that the user has not named.
 	backslashes bool
 }
@@ -26,6 +26,7 @@ func NewPicker(r Rules, d Dialect, width int, warn func(message string)) *Picker
 	return &Picker{
 		Fields: Fields{Dialect: d, Single: width == 1}, width: width, warn: warn, backslashes: !r.QuotingGiven,
 		mindsWidth: warn != nil && !r.SeparatorGiven, mindsQuotes: warn != nil && !r.QuotingGiven,
+		mindsLines: warn != nil && d.OneLine && d.Quote != 0 && !r.LinesGiven,
 	}
 }
 
@@ -36,6 +37,9 @@ func (p *Picker) Cut(row []byte) {
 	case p.stray && p.mindsQuotes:
 		p.mindsQuotes = false
 		p.warn(fmt.Sprintf("the row %.100q has text after a closing quote; %s", row, StrayAdvice))
+	case len(p.ends) < p.width && p.mindsLines && bytes.IndexByte(row, p.Quote) >= 0:
+		p.mindsLines = false
+		p.warn(fmt.Sprintf("the line %.100q has a quote and too few fields, and is taken as a row; if quoted fields hold line breaks, add --format csv", row))
 	case p.width == 0 || len(p.ends) <= p.width || p.stray:
 	case p.backslashes && p.Quote != 0 && bytes.Contains(row, []byte{'\\', p.Quote}):
 		if p.mindsQuotes {
