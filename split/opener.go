@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"mrfs/internal/identity"
 	"mrfs/internal/warning"
 	"mrfs/reader"
 	"mrfs/store"
@@ -21,7 +20,7 @@ type Opener struct {
 
 	mu      sync.Mutex
 	sources map[fileKey]*source
-	files   map[readerKey]*openFile
+	readers readerCache
 	warned  warning.Set
 }
 
@@ -37,12 +36,6 @@ func keyOf(input string, f *File) fileKey {
 	return fileKey{input, f.Path, f.Member.Place.Offset}
 }
 
-// A readerKey has the options too, since splits of one input may differ in them.
-type readerKey struct {
-	fileKey
-	options string
-}
-
 type openFile struct {
 	*source
 	*reader.File
@@ -51,7 +44,7 @@ type openFile struct {
 // NewOpener passes warnings to warn, which may be nil. Of those that give the same
 // advice, it passes only the first.
 func NewOpener(st store.Store, warn func(message string)) *Opener {
-	return &Opener{store: withArchives(st), warn: warn, sources: map[fileKey]*source{}, files: map[readerKey]*openFile{}}
+	return &Opener{store: withArchives(st), warn: warn, sources: map[fileKey]*source{}}
 }
 
 func (o *Opener) warnOnce(message string) {
@@ -60,21 +53,6 @@ func (o *Opener) warnOnce(message string) {
 	if o.warn != nil && o.warned.Add(message) {
 		o.warn(message)
 	}
-}
-
-func (o *Opener) file(s Split, p Part) *openFile {
-	// A file reads the same whether its header is repeated or dropped, so both share one index.
-	key := readerKey{keyOf(s.Input, p.File), identity.Of(*s.WithoutHeader().Reader)}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.files[key] == nil {
-		if o.sources[key.fileKey] == nil {
-			o.sources[key.fileKey] = newSource(o.store, p.File)
-		}
-		src := o.sources[key.fileKey]
-		o.files[key] = &openFile{src, src.reader(*s.Reader, o.warnOnce)}
-	}
-	return o.files[key]
 }
 
 // OpenFile gives the reader of a part's file, which stays open until release.
