@@ -139,6 +139,8 @@ func (j *Job) ID() string { return j.tasks.spec.JobID }
 type Provenance struct {
 	Inputs   []Input
 	Counters map[string]int64
+	// Ledger is what a job under the option only-new has read, and is committed with its files.
+	Ledger []byte
 }
 
 // An Input is one file that a job read.
@@ -203,7 +205,7 @@ func (j *Job) commit(ctx context.Context, from Provenance) ([]*commit.Piece, err
 	for _, in := range from.Inputs {
 		content.Manifest.Inputs = append(content.Manifest.Inputs, result.NewFile(in.Name, in.Path, in.Size))
 	}
-	content.Receipt = j.receipt
+	content.Receipt, content.Ledger = j.receipt, from.Ledger
 	files, warnings, err := j.group.Commit(ctx, content)
 	if err == nil {
 		warnings = append(warnings, commit.UnevenSeparators(j.tasks.outputs, content.Pieces))

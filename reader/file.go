@@ -24,6 +24,12 @@ type Source struct {
 	// Cut, if set, reports whether the file goes on past Size. An unfinished
 	// last record is then dropped.
 	Cut func() bool
+	// MayBeWhole means that Cut only allows for more, which may never come. So nothing is put off to see it.
+	MayBeWhole bool
+	// Earlier, if positive, is the [File.End] that the file had when it was last read. Only the
+	// records after that are given. Unless the file is text that is stored as it is read, or has
+	// records of a fixed size, it can then be read only as one range.
+	Earlier int64
 	// Expect, if set, hears of ranges that a Selective format will read in order, until done.
 	Expect func(offset, length int64) (done func())
 	// Warn, if set, receives warnings.
@@ -67,6 +73,9 @@ type File struct {
 	sniffed  bool
 	sniffErr error
 	textTraits
+
+	// earlierRecords counts those that a container had at Source.Earlier.
+	earlierRecords int64
 
 	typed           typedCache
 	index           index
@@ -153,6 +162,9 @@ func (f *File) sniff() error {
 		return f.sniffErr
 	}
 	err := f.readTraits()
+	if err == nil {
+		err = f.passEarlier()
+	}
 	// Only this failure is both lasting and costly to find again.
 	if err == nil || errors.Is(err, errTooLong) {
 		f.sniffed, f.sniffErr = true, err

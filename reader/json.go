@@ -186,7 +186,7 @@ func (g jsonGap) chooseRecords() error {
 			return g.fail(err)
 		}
 		if isOneArray(head[:min(len(head), lookahead)]) {
-			if len(head) < lookahead && g.growing() {
+			if len(head) < lookahead && !g.file.src.MayBeWhole && g.growing() {
 				return io.EOF // too early to tell
 			}
 			return nil

@@ -69,6 +69,10 @@ func (f *File) scan(r Range) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := f.skipEarlier(records); err != nil {
+		records.close()
+		return nil, err
+	}
 	return f.newScanner(records, r), nil
 }
 

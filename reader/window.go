@@ -3,6 +3,7 @@ package reader
 import (
 	"errors"
 	"io"
+	"runtime/debug"
 	"sort"
 
 	"mrfs/internal/codec"
@@ -12,6 +13,7 @@ import (
 const (
 	firstWindow  = 4 << 10
 	steadyWindow = 256 << 10
+	hugeRecord   = 16 << 20
 )
 
 // A window is a buffer that slides over a file's decoded bytes, and knows the
@@ -114,6 +116,10 @@ func (w *window) fill() error {
 		w.buf = make([]byte, 2*len(w.buf)+firstWindow)
 	}
 	w.lo, w.hi = 0, copy(w.buf, held)
+	if w.hi > hugeRecord {
+		// The collector would let the outgrown buffers pile up to several times the record's length.
+		debug.FreeOSMemory()
+	}
 	for w.hi < len(w.buf) && w.err == nil {
 		var n int
 		n, w.err = w.r.Read(w.buf[w.hi:])

@@ -42,7 +42,7 @@ func chunks(f *File, size int64) []Part {
 		return []Part{part(f, 0, f.Size)}
 	}
 	var parts []Part
-	for start := int64(0); start < f.Size; {
+	for start := f.start(); start < f.Size; {
 		left := f.Size - start
 		if f.BlockSize > 0 {
 			left = min(left, f.BlockSize-start%f.BlockSize)

@@ -18,7 +18,7 @@ const (
 // warnIfTorn warns if a file's last record was read as it stood, and more has been written since.
 func (o *Opener) warnIfTorn(options reader.Options, src *source) {
 	f := src.file
-	if src.latestSize.Load() <= f.Size || f.Size == 0 {
+	if src.latestSize.Load() <= f.Size || f.Size == 0 || f.Live {
 		return
 	}
 	switch src.lastRecord.Load() {

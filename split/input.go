@@ -37,6 +37,11 @@ type Input struct {
 	// this many busy.
 	Workers int
 
+	// OnlyNew leaves out the records that Ledger tells of. That is empty for a first job,
+	// and for a later one is the Ledger of the last one's [InputPlan].
+	OnlyNew bool
+	Ledger  []byte `identity:"-"`
+
 	// Head, if positive, keeps only so many records, from the start, as one split.
 	Head int64
 

@@ -24,16 +24,17 @@ type lister struct {
 }
 
 // listFiles also gives in the options with which its files were written, if they are a job's result.
-func listFiles(st store.Store, in *Input, warn func(string, ...any)) ([]*File, error) {
+func listFiles(st store.Store, in *Input, sifter *sifter, warn func(string, ...any)) ([]*File, error) {
 	l := &lister{
 		globber: globber{store: st}, in: *in, warn: warn,
 		include: regexp.MustCompile(in.Include), exclude: regexp.MustCompile(in.Exclude),
 	}
 	var stored []store.Info
-	var files []*File
-	for _, p := range in.Paths {
-		p, members := l.cutMembers(p)
-		some, err := l.path(p)
+	matches, members := make([][]store.Info, len(in.Paths)), make([]string, len(in.Paths))
+	for i, p := range in.Paths {
+		var err error
+		p, members[i] = l.cutMembers(p)
+		matches[i], err = l.path(p)
 		if errors.Is(err, fs.ErrPermission) {
 			err = fmt.Errorf("%w; get access to it, or leave it out of the glob", err)
 		}
@@ -41,20 +42,26 @@ func listFiles(st store.Store, in *Input, warn func(string, ...any)) ([]*File, e
 			// A glob may match nothing because a job has not finished, which is more to the point.
 			return nil, cmp.Or(l.checkResults(nil), err)
 		}
-		unpacked, err := l.unpack(some, members)
-		if err != nil {
-			return nil, cmp.Or(l.checkResults(some), err)
-		}
-		stored, files = append(stored, some...), append(files, unpacked...)
+		stored = append(stored, matches[i]...)
 	}
 	if err := l.checkResults(stored); err != nil {
 		return nil, err
 	}
 	in.Reader = readBack(in.Reader, l.recorded)
+	sifter.recallGuess(&in.Reader)
+	sifter.dropUnchanged(matches)
+	var files []*File
+	for i, some := range matches {
+		unpacked, err := l.unpack(some, members[i])
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, unpacked...)
+	}
 	if in.Members != "" && len(files) > 0 && !slices.ContainsFunc(files, func(f *File) bool { return f.Member != nil }) {
 		warn("%s is no zip or tar archive, so --members does nothing for input %s", files[0].Path, in.Name)
 	}
-	if len(files) == 0 {
+	if len(files) == 0 && (sifter == nil || len(stored) == 0) {
 		warn("input %s has no files, so it has no splits%s", in.Name, l.hiddenNote())
 	}
 	if len(in.Paths) > 1 || strings.ContainsAny(in.Paths[0].Glob, ",{") {

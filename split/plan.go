@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,11 +18,13 @@ const maxSplits = 2_000_000
 type Plan struct {
 	Inputs   []*InputPlan
 	Warnings []string
+	// Ledger is set by a caller that is to commit it with the result. It covers all inputs.
+	Ledger []byte
 }
 
 // An InputPlan is one input's files and splits.
 type InputPlan struct {
-	// Input has its format resolved.
+	// Input has its format resolved, and its Ledger as it is to be once the splits are read.
 	Input
 	Files  []*File
 	Splits []Split
@@ -33,6 +36,10 @@ type InputPlan struct {
 	Dialect reader.Dialect `identity:"-"`
 	// Columns is nil unless the headers of its files are to be compared.
 	Columns *Columns `identity:"-"`
+	// Waiting lists the files whose unfinished last record OnlyNew leaves to a later job.
+	Waiting []string `identity:"-"`
+	// firstSplit is the number in the first split's name.
+	firstSplit int
 }
 
 // A File is an input file as the plan found it.
@@ -46,6 +53,10 @@ type File struct {
 	Obstacle string `identity:"-"`
 	// Member is nil unless the file lies in an archive.
 	Member *Member
+	// Under OnlyNew, Earlier is how much of its content has been read before, and
+	// Live says that more may be written, so that an unfinished last record is left out.
+	Earlier int64
+	Live    bool
 }
 
 // A Split holds all that it takes to read it.
@@ -74,10 +85,18 @@ func (s Split) Length() (n int64) {
 	return n
 }
 
-// StoredSize is the sum of the files' sizes.
+// start is the stored offset from which f is cut.
+func (f *File) start() int64 {
+	if f.Splittable {
+		return f.Earlier
+	}
+	return 0
+}
+
+// StoredSize is the sum of the files' sizes, less what OnlyNew passes over.
 func (p *InputPlan) StoredSize() (n int64) {
 	for _, f := range p.Files {
-		n += f.Size
+		n += f.Size - f.start()
 	}
 	return n
 }
@@ -121,12 +140,19 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 		if err := in.Validate(); err != nil {
 			return nil, err
 		}
-		files, err := listFiles(st, &in, warnf)
+		sifter, err := newSifter(st, in)
+		if err != nil {
+			return nil, err
+		}
+		files, err := listFiles(st, &in, sifter, warnf)
 		if err != nil {
 			return nil, err
 		}
 		p := &InputPlan{Input: in, Files: files}
 		if err := p.detect(st, warn); err != nil {
+			return nil, err
+		}
+		if err := sifter.sift(p); err != nil {
 			return nil, err
 		}
 		if err := p.findObstacles(st); err != nil {
@@ -138,7 +164,7 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 		if err := p.Cut(st); err != nil {
 			return nil, err
 		}
-		if err := p.warnOfCuts(st, warn); err != nil {
+		if err := cmp.Or(p.warnOfCuts(st, warn), sifter.finish(p)); err != nil {
 			return nil, err
 		}
 		plan.Inputs = append(plan.Inputs, p)
@@ -214,10 +240,10 @@ func (p *InputPlan) Cut(st store.Store) error {
 	if err != nil {
 		return err
 	}
-	width := max(5, len(strconv.Itoa(len(groups)-1)))
+	width := max(5, len(strconv.Itoa(p.firstSplit+len(groups)-1)))
 	p.Splits = make([]Split, len(groups))
 	for i, parts := range groups {
-		name := fmt.Sprintf("split-%0*d%s", width, i, p.Suffix)
+		name := fmt.Sprintf("split-%0*d%s", width, p.firstSplit+i, p.Suffix)
 		p.Splits[i] = Split{Input: p.Name, Index: i, Name: name, Parts: parts, Reader: &p.Reader, Columns: p.Columns}
 	}
 	return nil

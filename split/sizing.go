@@ -60,7 +60,7 @@ func (p *InputPlan) checkCount(limit int64) error {
 	var count int64
 	for _, f := range p.Files {
 		if f.Splittable {
-			count += f.Size / p.sizing(f, limit).Size
+			count += (f.Size - f.start()) / p.sizing(f, limit).Size
 		}
 		if count > maxSplits {
 			return p.tooManySplits("--split-size")
@@ -76,7 +76,7 @@ func (p *InputPlan) cutBySize() ([][]Part, error) {
 	}
 	groups := make([][]Part, 0, len(p.Files))
 	for _, f := range p.Files {
-		start, size := int64(0), p.sizing(f, limit).Size
+		start, size := f.start(), p.sizing(f, limit).Size
 		for ; f.Splittable && float64(f.Size-start)/float64(size) > slop; start += size {
 			groups = append(groups, []Part{part(f, start, start+size)})
 		}

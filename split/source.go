@@ -44,6 +44,10 @@ func newSource(st store.Store, f *File) *source {
 	s := &source{store: st, file: f, sample: f.Sample, rewritable: store.TraitsOf(st, f.Path).Rewritable}
 	// Asked once, so that every read agrees on the last line.
 	s.grown = sync.OnceValue(func() bool {
+		if f.Live {
+			s.lastRecord.Store(lastRecordDropped)
+			return true
+		}
 		handle, err := s.acquire(false)
 		if err != nil {
 			return false
@@ -61,7 +65,10 @@ func newSource(st store.Store, f *File) *source {
 }
 
 func (s *source) forReader(warn func(string)) reader.Source {
-	return reader.Source{Name: s.file.Path, Data: s, Size: s.file.Size, Cut: s.grown, Expect: s.expect, Warn: warn, Identity: s.identity}
+	return reader.Source{
+		Name: s.file.Path, Data: s, Size: s.file.Size, Cut: s.grown, MayBeWhole: s.file.Live, Earlier: s.file.Earlier,
+		Expect: s.expect, Warn: warn, Identity: s.identity,
+	}
 }
 
 // reader reads the file in an input that has these options.

@@ -17,6 +17,9 @@ func openPipes(j *job.Job, stream bool) (*pipes.Set, error) {
 	if set == nil {
 		return nil, err
 	}
+	if j.OnlyNew {
+		return nil, job.Usagef("only-new is for files, which can be read again; a pipe gives only new data anyway, so use --if-exists append")
+	}
 	if j.Run.Resume {
 		return nil, job.Usagef("a job that reads a pipe cannot be resumed, since nothing shows that its data is the same; " +
 			"save the data to a file, or leave out --resume")

@@ -52,6 +52,7 @@ func runJob(j *job.Job, program runner.Program) error {
 	if err != nil {
 		return err
 	}
+	j.Writes = !j.Run.DryRun
 	plan, opener, err := makePlan(j)
 	if err != nil {
 		return err

@@ -107,7 +107,7 @@ func serve(ctx context.Context, order serveOrder, log func(string), ready func(s
 func (s *session) openOutputs(cfg outputs.Config, order serveOrder) (receipt string, err error) {
 	commands := identity.Of(order.Command) + identity.Of(order.Job.Shuffle)
 	guard := rerun.NewGuard(stores, commands, s.plan)
-	if order.Command != nil {
+	if order.Command != nil && !order.Job.OnlyNew {
 		cfg.Fingerprint, cfg.Receipts = rerun.Fingerprint(commands, s.plan), guard
 	}
 	cfg.Warn = warn
@@ -121,6 +121,7 @@ func (s *session) planUnless(ctx context.Context, order serveOrder) error {
 	go func() {
 		err := control.Vacate(order.Dir)
 		if err == nil {
+			order.Job.Writes = true
 			s.plan, s.opener, err = makePlan(order.Job)
 		}
 		if err == nil {
@@ -192,6 +193,11 @@ func (s *session) mountOn(order serveOrder, log func(string)) (err error) {
 	}
 	if s.mount, err = fsnode.Mount(s.dir, cfg); err != nil {
 		return err
+	}
+	for _, in := range s.plan.Inputs {
+		if len(in.Waiting) > 0 {
+			say("left for the next job: " + runner.Waiting(in))
+		}
 	}
 	for _, in := range s.plan.Inputs {
 		if cfg.EstimatesSizes(in) {

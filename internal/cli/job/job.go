@@ -38,6 +38,10 @@ type Job struct {
 	Anonymous bool
 	Table     bool
 
+	OnlyNew bool
+	// Writes is set by a command that will commit to the outputs.
+	Writes bool
+
 	Atomic, AllowOther, ExactSizes bool
 
 	// FormatKeys are checked once the plan has resolved each format.
@@ -243,7 +247,7 @@ func (j *Job) finish(st store.Store) (err error) {
 		return err
 	}
 	j.Shuffle.NUL, j.Shuffle.Table = j.NUL, j.Table
-	return j.Shuffle.Validate()
+	return cmp.Or(j.Shuffle.Validate(), j.fitOnlyNew())
 }
 
 // Plan makes the plan, and refuses a format's own key that fits no input.
@@ -251,7 +255,7 @@ func (j *Job) Plan(st store.Store) (*split.Plan, error) {
 	for i := range j.Inputs {
 		j.Inputs[i].Outputs = j.outputDirs()
 	}
-	plan, err := split.NewPlan(st, j.Inputs)
+	plan, err := j.planInputs(st)
 	if err != nil {
 		return nil, err
 	}

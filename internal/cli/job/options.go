@@ -85,6 +85,8 @@ var options = []option{
 		flag(func(t target) *bool { return &t.job.NUL }), nil},
 	{General, "table", "", "every stream is rows under one header: columns have names, and results keep one header",
 		flag(func(t target) *bool { return &t.job.Table }), nil},
+	{General, "only-new", "", "read only what earlier only-new jobs on this output have not, and append",
+		flag(func(t target) *bool { return &t.job.OnlyNew }), nil},
 	{General, "tmp", "", "keep caches, spools and spills in `DIR` (default $TMPDIR)",
 		text(func(t target) *string { return &t.job.Tmp }), nil},
 	{General, "cache-size", "", "bound decoded splits, and spools, to `SIZE` (default 4G)",

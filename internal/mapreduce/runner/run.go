@@ -61,6 +61,10 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	if j.DryRun {
 		return r.printPlan()
 	}
+	if j.Plan.Ledger != nil && len(j.Plan.Splits()) == 0 {
+		r.printNothingNew()
+		return nil
+	}
 	config := j.Outputs
 	config.Atomic, config.Resume, config.Fingerprint = true, j.Resume, rerun.Fingerprint(j.spelledOut(), j.Plan)
 	r.scratch = len(config.Outputs) == 0
@@ -75,6 +79,9 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	}
 	guard := rerun.NewGuard(r.store, j.programKey(), j.Plan)
 	config.Receipts, config.Warn = guard, r.display.warn
+	if j.Plan.Ledger != nil { // which tells more surely what has been done
+		config.Fingerprint, config.Receipts = "", nil
+	}
 	if err := r.openAndRun(ctx, config); err != nil {
 		return err
 	}
@@ -136,7 +143,7 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 
 // Provenance is what a commit records of a job with this plan.
 func Provenance(plan *split.Plan, counters map[string]int64) outputs.Provenance {
-	from := outputs.Provenance{Counters: counters}
+	from := outputs.Provenance{Counters: counters, Ledger: plan.Ledger}
 	for _, in := range plan.Inputs {
 		for _, f := range in.Files {
 			from.Inputs = append(from.Inputs, outputs.Input{Name: in.Name, Path: f.Path, Size: f.Size})

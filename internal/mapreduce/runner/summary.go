@@ -71,6 +71,34 @@ func (r *run) inputRows(t table) {
 		}
 		t.row("input", in.Name, "%s, %s, in %s", count(len(in.Files), "file"), size(in.StoredSize()), count(splits, "split"))
 	}
+	r.waitingRows(t)
+}
+
+func (r *run) waitingRows(t table) {
+	for _, in := range r.Plan.Inputs {
+		if len(in.Waiting) > 0 {
+			t.row("waiting", in.Name, "%s", Waiting(in))
+		}
+	}
+}
+
+// Waiting words what only-new has left of an input for a later job.
+func Waiting(in *split.InputPlan) string {
+	text := "the unfinished last line of " + in.Waiting[0]
+	if more := len(in.Waiting) - 1; more > 0 {
+		text += ", and of " + count(more, "more file")
+	}
+	return text
+}
+
+func (r *run) printNothingNew() {
+	if r.Quiet {
+		return
+	}
+	fmt.Fprintln(r.stderr, "nothing is new")
+	t := newTable(r.stderr)
+	r.waitingRows(t)
+	_ = t.Flush() // there is nowhere else to say it
 }
 
 func (r *run) printSummary(written []outputs.Total) {

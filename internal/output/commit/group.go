@@ -101,6 +101,8 @@ type Content struct {
 	Manifest result.Manifest
 	// Receipt, if set, is what the job's [Receipt] holds.
 	Receipt []byte
+	// Ledger is set by an only-new job, and goes into every directory.
+	Ledger []byte
 }
 
 // Commit publishes the content, durably, and returns the job's files and any warnings.

@@ -71,6 +71,7 @@ func (d *Dir) planWith(ctx context.Context, c Content, respelled map[string]stri
 		p.setReplacedAside,
 		func() error { return p.name(c.Subdirs[d]) },
 		func() error { return p.noteReceipt(c) },
+		func() error { return p.noteLedger(c.Ledger) },
 		func() error { return p.noteManifest(c.Manifest) },
 		func() error { return d.st.putBytes(d.work.stagedSuccess(), nil) })
 }

@@ -16,11 +16,13 @@ const (
 	LockName      = ".mrfs-lock"
 	// UnfinishedName marks files that a plain mount has shown and not committed.
 	UnfinishedName = ".mrfs-unfinished"
+	// LedgerName is where only-new jobs keep what they have read.
+	LedgerName = ".mrfs-ledger"
 	// ReceiptPrefix and a job's id name the evidence of an append whose user has not been told of it.
 	ReceiptPrefix = ".mrfs-receipt-"
 )
 
-var reserved = []string{SuccessName, ManifestName, TemporaryName, LockName, UnfinishedName}
+var reserved = []string{SuccessName, ManifestName, TemporaryName, LockName, LedgerName, UnfinishedName}
 
 // Reserved reports whether a path below the directory is, or lies in, one of the commit's own.
 func Reserved(rel string) bool {
