@@ -80,7 +80,8 @@ func (f *File) edge(r Range, last bool) (edge Record, found bool, err error) {
 		if err != nil {
 			return edge, found && ignoreEOF(err) == nil, ignoreEOF(err)
 		}
-		edge, found = *rec, true
+		// Its bytes are left out, as they would keep a window of any size alive.
+		edge, found = Record{Offset: rec.Offset, Start: rec.Start, End: rec.End, Anchor: rec.Anchor, Unterminated: rec.Unterminated}, true
 	}
 	return edge, true, nil
 }
