@@ -160,9 +160,9 @@ func TestParquetFromATable(t *testing.T) {
 	s.want(`mrfs run -q a.csv --split-size 20`+job+`; mrfs cat out; ls out | head -2`,
 		`{"id":"1","note":"two\nlines","when":"2024-05-01"}`+"\n"+`{"id":"2","note":"","when":null}`+"\n"+`{"id":"3","note":null,"when":"2024-05-03"}`+"\n_SUCCESS\npart-m-00000.parquet\n")
 	s.want(`mrfs run -q a.tsv`+job+`; mrfs cat out`, `{"id":null,"note":"C:\\new"}`+"\n"+`{"id":"","note":""}`+"\n")
-	s.want(`mrfs exec a.csv`+job+`--out-schema when:date,id:int,note:string --route 'n={col:id}/{file}' -- sh -c 'cp "$MRFS"/in/main/* "$MRFS"/out/main/x'
-		mrfs cat out/n=3/x.parquet`, `{"when":"2024-05-03","id":3,"note":null}`+"\n")
-	s.wantError(`mrfs run -q a.csv`+job+`--out-schema id:int,note:int,when:date`, 1, "record 2", `column "note": "two\nlines" does not fit`)
+	s.want(`mrfs exec a.csv`+job+`--out-schema When:date,id:int,note:string --route 'n={col:id}/{file}' -- sh -c 'cp "$MRFS"/in/main/* "$MRFS"/out/main/x'
+		mrfs cat out/n=3/x.parquet`, `{"When":"2024-05-03","id":3,"note":null}`+"\n")
+	s.wantError(`mrfs run -q a.csv`+job+`--out-schema id:int,note:int,when:date`, 1, `part-m-00000: record 2: column "note": "two\nlines" does not fit`)
 	s.wantError(`mrfs run -q a.csv`+job+`--out-schema id:int`, 1, `column "note" is not in out-schema`)
 	s.wantError(`mrfs run -q a.tsv --map 'cat; echo short'`+job, 1, `"short" has 1 fields, and the header has 2`)
 

@@ -106,7 +106,18 @@ func (c *Cutter) Close() error {
 	return nil
 }
 
-func (c *Cutter) failed(err error) error { return fmt.Errorf("record %d: %w", c.count+1, err) }
+// A numberedError names its record.
+type numberedError struct{ error }
+
+func (e numberedError) Unwrap() error { return e.error }
+
+// failed keeps the number that a later Cutter gave, which may have got many rows from this one at once.
+func (c *Cutter) failed(err error) error {
+	if errors.As(err, new(numberedError)) {
+		return err
+	}
+	return numberedError{fmt.Errorf("record %d: %w", c.count+1, err)}
+}
 
 // cut passes on the whole rows at the start of data, and returns what is left.
 func (c *Cutter) cut(data []byte) (left []byte, err error) {

@@ -161,7 +161,8 @@ func (m *footer) sizeSlack() int64 {
 }
 
 func (f *File) addGroup(entry groupEntry, dataEnd, slack int64) {
-	if entry.Rows < 0 || len(entry.Chunks) != len(f.leaves) {
+	const maxEmptyRows = 1 << 24 // nothing else bounds rows that have no columns
+	if entry.Rows < 0 || len(entry.Chunks) != len(f.leaves) || len(f.leaves) == 0 && entry.Rows > maxEmptyRows {
 		corrupt("a row group claims %d rows of %d columns, and the schema has %d", entry.Rows, len(entry.Chunks), len(f.leaves))
 	}
 	g := Group{Start: dataEnd, Rows: entry.Rows, chunks: make([]chunk, len(f.leaves))}

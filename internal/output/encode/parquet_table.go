@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"mrfs/internal/format/dialect"
@@ -57,6 +58,11 @@ func (t *parquetTable) start(h dialect.Header) (err error) {
 	taken := make([]bool, len(t.columns))
 	for _, name := range names {
 		i, known := indexOf[name]
+		if !known {
+			// As wherever a column is named, letter case and blanks matter only if they must.
+			i = slices.IndexFunc(t.columns, func(c rows.Field) bool { return strings.EqualFold(c.Name, strings.TrimSpace(name)) })
+			known = i >= 0
+		}
 		switch {
 		case !utf8.ValidString(name):
 			return fmt.Errorf("the header's column %.200q is not UTF-8; read the input with its --encoding", name)
@@ -102,6 +108,9 @@ func (t *parquetTable) value(i int, kind rows.Kind) []byte {
 		written = written[:len(written)-len(t.fields.Separator)-len(t.fields.From(i+1))]
 	}
 	value := t.fields.Value(i)
+	if kind != rows.KindString && kind != rows.KindJSON {
+		value = bytes.Trim(value, " ")
+	}
 	switch mayBeEmpty := kind == rows.KindString || kind == rows.KindBinary; {
 	case string(written) == rows.TSV.Null() && (t.isTSV() || t.fields.Escape == '\\'):
 		return nil
