@@ -111,6 +111,7 @@ var engineJobs = []engineJob{
 		"out/part-r-00001.csv", false},
 	{"CSV by a column", `run $DATA/t.csv --header repeat --split-size 1K -o $DATA/out --route '{key}.csv' --route-by kind --out-header input`,
 		"out/k2.csv", false},
+	{"a bad record", `seq 99 | run - --maps 2 --retries 0 --skip-bad 1 --map 'awk "/^70/ { exit 1 } 1"'; grep -c 'line 70' log`, "stdout", false},
 	{"a pipe", `seq 900 | gzip | run - --split-size 2K --map 'wc -l' -o $DATA/out`, "out/part-m-00001", false},
 	{"to stdout", `run $DATA/t.csv --header repeat --lines 40 -j 1`, "stdout", false},
 }
@@ -163,6 +164,8 @@ func (c cluster) suite(t *testing.T) {
 	run("interrupted", true, func(t *testing.T) { c.testSignal(t, "INT") })
 	run("runner killed", false, func(t *testing.T) { c.testSignal(t, "KILL") })
 	run("worker killed", false, c.testWorkerKilled)
+	run("a busy worker delays no other", false, c.testWorkersAsk)
+	run("speculation", false, c.testSpeculation)
 }
 
 func (c cluster) withInput(t *testing.T) clusterSandbox {
@@ -175,7 +178,7 @@ func (c cluster) testFailure(t *testing.T) {
 	s := c.withInput(t)
 	r := s.try(`mrfs run --engine $ENGINE $DATA/in -o $DATA/out --retries 0 --map 'echo why >&2; exit 3'`)
 	host, _ := os.Hostname()
-	if want := "m-00000: why\nmrfs: task m-00000 (" + s.data + "/in, bytes 0-2) failed on " + host + ": exit status 3\n"; r.status != 1 || !strings.HasSuffix(r.stderr, want) {
+	if want := "m-00000: why\nmrfs: task m-00000 (" + s.data + "/in, bytes 0-2) failed on " + host + ": exit status 3; replay"; r.status != 1 || !strings.Contains(r.stderr, want) {
 		t.Errorf("got %+v, want %q", r, want)
 	}
 	s.wantFiles("in")
@@ -208,4 +211,21 @@ func (c cluster) testWorkerKilled(t *testing.T) {
 		t.Errorf("got %+v and %q", r, s.tree(""))
 	}
 	s.wantFiles("in", "out/", "out/.manifest.json", "out/_SUCCESS", "out/part-m-00000")
+}
+
+// The first task outlasts all others, of which one must be tried twice.
+func (c cluster) testWorkersAsk(t *testing.T) {
+	s := c.sandbox(t)
+	s.put("in", "1\n2\n3\n4\n5\n6\n7\n8\n9\n")
+	s.want(`mrfs run -q --engine $ENGINE $DATA/in --lines 1 -j 2 --timeout 5m --map 'read n
+		[ $n != 1 ] || until [ $(cat done | wc -l) = 8 ]; do sleep 0.1; done
+		[ $n$MRFS_ATTEMPT != 50 ] && echo $n | tee -a done' 2> log | xargs`, "1 2 3 4 5 6 7 8 9\n")
+}
+
+func (c cluster) testSpeculation(t *testing.T) {
+	s := c.sandbox(t)
+	s.put("in", "1\n2\n3\n")
+	s.want(waiting+`mrfs run --engine $ENGINE $DATA/in --lines 1 -j 2 --speculate --map 'cat
+		[ $MRFS_TASK$MRFS_ATTEMPT != m-000010 ] || { echo $$ > pids; sleep 6000; }' 2> log | xargs
+		await gone pids; grep -c 'speculative attempt' log`, "1 2 3\n1\n")
 }

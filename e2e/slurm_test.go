@@ -72,7 +72,10 @@ func testSlurmNodeDies(t *testing.T) {
 			if [ $SLURMD_NODENAME = n2 ]; then
 				echo $$ >> pids; echo $MRFS_TASK >> stalled
 				while [ ! -e copied ] && [ -e n ]; do sleep 0.05; done
-			elif grep -qs $MRFS_TASK stalled; then touch copied; fi
+			else
+				until [ -s stalled ]; do sleep 0.05; done
+				if grep -q $MRFS_TASK stalled; then touch copied; fi
+			fi
 			echo reporter:counter:g,tasks,1 >&2; tee $MRFS_OUT/side/copy' 2> log &
 		await test -s stalled; kill -9 $(cat "$MRFS_SLURM_DIR/n2.pid")
 		wait $! || { cat log >&2; false; }

@@ -140,7 +140,16 @@ type Provenance struct {
 	Inputs   []Input
 	Counters map[string]int64
 	// Ledger is what a job under the option only-new has read, and is committed with its files.
-	Ledger []byte
+	Ledger  []byte
+	Skipped Skipped
+}
+
+// Skipped is the input's records that a job went on without. Rows, which describe
+// them, become a file under _skipped in the directory of the output named.
+type Skipped struct {
+	Count  int64
+	Rows   []byte
+	Output string
 }
 
 // An Input is one file that a job read.
@@ -201,7 +210,8 @@ func (j *Job) commit(ctx context.Context, from Provenance) ([]*commit.Piece, err
 		}
 		content.Pieces = append(content.Pieces, pieces...)
 	}
-	content.Manifest = result.Manifest{Job: j.ID(), Fingerprint: j.fingerprint(), Counters: from.Counters}
+	content.Manifest = result.Manifest{Job: j.ID(), Fingerprint: j.fingerprint(), Counters: from.Counters, Skipped: from.Skipped.Count}
+	content.Skipped, content.SkippedWith = from.Skipped.Rows, from.Skipped.Output
 	for _, in := range from.Inputs {
 		content.Manifest.Inputs = append(content.Manifest.Inputs, result.NewFile(in.Name, in.Path, in.Size))
 	}

@@ -48,7 +48,7 @@ func runJob(j *job.Job, program runner.Program) error {
 	for i := range j.Inputs {
 		j.Inputs[i].Workers = workers
 	}
-	piped, err := openPipes(j, !j.Run.Remote())
+	piped, err := openPipes(j, !j.Run.Remote() && j.Run.Replay == "")
 	if err != nil {
 		return err
 	}
@@ -73,10 +73,10 @@ func runJob(j *job.Job, program runner.Program) error {
 	}
 	route.LimitMemory(j.Shuffle.Memory)
 	err = whole.Run(interrupt.Watch(say), os.Stdout, os.Stderr)
-	if errors.Is(err, syscall.EPIPE) && (len(j.Outputs) == 0 || j.Run.DryRun) {
+	if errors.Is(err, syscall.EPIPE) && (len(j.Outputs) == 0 || j.Run.DryRun || j.Run.Replay != "") {
 		return exitStatus(128 + syscall.SIGPIPE)
 	}
-	return err
+	return withReplay(err, whole, j)
 }
 
 // workCommand is what an engine starts on a cluster's nodes.

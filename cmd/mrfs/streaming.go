@@ -9,7 +9,7 @@ import (
 )
 
 // runFlagsInStreaming are the flags of run that change no record.
-var runFlagsInStreaming = []string{"engine", "engine-arg", "jobs", "retries", "timeout", "resume", "memory", "tmp", "dry-run", "quiet"}
+var runFlagsInStreaming = []string{"engine", "engine-arg", "jobs", "retries", "timeout", "resume", "speculate", "replay", "memory", "tmp", "dry-run", "quiet"}
 
 func streamingCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -36,11 +36,19 @@ type backlog struct {
 	failure error
 	// The writer pauses at the size limit, and wakes the reader at the size awaited.
 	limit, awaited int64
-	// slots gives the offset in the file of each block that is held, by its number.
-	slots map[int64]int64
+	// slots has each block that is held, by its number, and free the offsets of unused ones.
+	slots map[int64]slot
 	free  []int64
+	lines int64
 	// nextRelease is the first block that may still be released.
 	nextRelease int64
+}
+
+// A slot is where in the file a block is.
+type slot struct {
+	at int64
+	// linesBefore lets a line be numbered when those before it are gone.
+	linesBefore int64
 }
 
 // An extent is how far a pipe has come.
@@ -50,7 +58,7 @@ type extent struct {
 }
 
 func newBacklog(file *os.File) *backlog {
-	return &backlog{file: file, changed: make(chan struct{}), slots: map[int64]int64{}, limit: blockSize}
+	return &backlog{file: file, changed: make(chan struct{}), slots: map[int64]slot{}, limit: blockSize}
 }
 
 // wake needs the lock.
@@ -72,8 +80,8 @@ func (b *backlog) Write(data []byte) (written int, err error) {
 		if err != nil {
 			return written, fmt.Errorf("%w; choose another --tmp", err)
 		}
+		b.grow(data[written : written+n])
 		written += n
-		b.grow(int64(n))
 	}
 	return written, nil
 }
@@ -93,22 +101,23 @@ func (b *backlog) room() (at, room int64, err error) {
 	}
 	block, within := b.size/blockSize, b.size%blockSize
 	if within == 0 {
+		next := slot{at: int64(len(b.slots)) * blockSize, linesBefore: b.lines}
 		if last := len(b.free) - 1; last >= 0 {
-			b.slots[block], b.free = b.free[last], b.free[:last]
-		} else {
-			b.slots[block] = int64(len(b.slots)) * blockSize
+			next.at, b.free = b.free[last], b.free[:last]
 		}
+		b.slots[block] = next
 	}
-	return b.slots[block] + within, blockSize - within, nil
+	return b.slots[block].at + within, blockSize - within, nil
 }
 
-func (b *backlog) grow(n int64) {
+func (b *backlog) grow(data []byte) {
+	lines := countLines(data)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.ended {
 		return
 	}
-	b.size += n
+	b.size, b.lines = b.size+int64(len(data)), b.lines+lines
 	if b.size >= b.awaited {
 		b.awaited = math.MaxInt64
 		b.wake()
@@ -195,7 +204,7 @@ func (b *backlog) release(before int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for ; b.nextRelease < before/blockSize; b.nextRelease++ {
-		b.free = append(b.free, b.slots[b.nextRelease])
+		b.free = append(b.free, b.slots[b.nextRelease].at)
 		delete(b.slots, b.nextRelease)
 	}
 }
@@ -213,7 +222,7 @@ func (b *backlog) locate(offset int64) (at, length int64, err error) {
 	case !held:
 		return 0, 0, errReleased
 	default:
-		return slot + within, min(blockSize-within, b.size-offset), nil
+		return slot.at + within, min(blockSize-within, b.size-offset), nil
 	}
 }
 

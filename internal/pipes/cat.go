@@ -32,7 +32,7 @@ func (s *Set) Cat(w *bufio.Writer, plan *split.Plan, st store.Store, warn func(s
 		switch {
 		case err != nil:
 			return err
-		case header == nil || next.Reader.Header == "drop":
+		case header == nil || next.Reader.Header != "repeat":
 		case lastHeader != nil && bytes.Equal(header.Value, lastHeader):
 			next = next.WithoutHeader()
 		default:

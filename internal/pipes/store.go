@@ -16,6 +16,7 @@ type shown struct {
 
 // A standIn is the file that is shown in place of a pipe.
 type standIn interface {
+	path() string
 	stat() store.Info
 	open(st store.Store) (store.File, error)
 }
@@ -61,20 +62,21 @@ func (s shown) WithContext(ctx context.Context) store.Store {
 }
 
 // Wrap returns st with a regular file in place of each pipe.
-func (s *Set) Wrap(st store.Store) store.Store {
-	files := map[string]standIn{}
-	for _, p := range s.all() {
-		files[p.info.Path] = p
-	}
-	return show(st, files)
-}
+func (s *Set) Wrap(st store.Store) store.Store { return Show(st, s.all()) }
 
-func show(st store.Store, files map[string]standIn) store.Store {
-	if len(files) == 0 {
+// Show is [Set.Wrap] for pipes that another process has read, as a [Spooled] or a [Copy].
+func Show[P standIn](st store.Store, pipes []P) store.Store {
+	if len(pipes) == 0 {
 		return st
+	}
+	files := map[string]standIn{}
+	for _, p := range pipes {
+		files[p.path()] = p
 	}
 	return shown{st, files}
 }
+
+func (p *pipe) path() string { return p.info.Path }
 
 func (p *pipe) stat() store.Info {
 	seen, info := p.now(), p.info
@@ -110,42 +112,44 @@ type sharedLocalFile struct {
 
 func (f sharedLocalFile) OS() *os.File { return f.file }
 
-// A Spooled is a whole pipe in a file, for another process to show. File is
-// open, and may go on past Info.Size. Without one, Copy is the file's location.
+// A Spooled is a whole pipe in an open file, which may go on past Info.Size.
 type Spooled struct {
 	Info store.Info
 	File *os.File
-	Copy string
 }
 
 // Spooled returns the pipes of a Set that has none to stream.
 func (s *Set) Spooled() (all []Spooled) {
 	for _, p := range s.all() {
-		all = append(all, Spooled{Info: p.stat(), File: p.file})
+		all = append(all, Spooled{p.stat(), p.file})
 	}
 	return all
 }
 
-// Show is [Set.Wrap] for pipes that another process has read.
-func Show(st store.Store, pipes []Spooled) store.Store {
-	files := map[string]standIn{}
-	for _, p := range pipes {
-		files[p.Info.Path] = p
-	}
-	return show(st, files)
-}
+func (p Spooled) path() string { return p.Info.Path }
 
 func (p Spooled) stat() store.Info { return p.Info }
 
-func (p Spooled) open(st store.Store) (store.File, error) {
-	if p.File != nil {
-		return sharedLocalFile{sharedFile{p.File, p.stat}, p.File}, nil
-	}
-	f, err := st.Open(p.Copy)
+func (p Spooled) open(store.Store) (store.File, error) {
+	return sharedLocalFile{sharedFile{p.File, p.stat}, p.File}, nil
+}
+
+// A Copy is a whole pipe in a stored file. It is fit for encoding/gob.
+type Copy struct {
+	Info     store.Info
+	Location string
+}
+
+func (c Copy) path() string { return c.Info.Path }
+
+func (c Copy) stat() store.Info { return c.Info }
+
+func (c Copy) open(st store.Store) (store.File, error) {
+	f, err := st.Open(c.Location)
 	if err != nil {
 		return nil, err
 	}
-	return copiedFile{f, p.Info}, nil
+	return copiedFile{f, c.Info}, nil
 }
 
 // A copiedFile passes for the pipe that it is a copy of.

@@ -44,6 +44,8 @@ type Job struct {
 
 	Atomic, AllowOther, ExactSizes bool
 
+	// Settings are all that were given, in the order that they were applied.
+	Settings []Setting
 	// FormatKeys are checked once the plan has resolved each format.
 	FormatKeys []Setting
 	// Warnings are about the call itself.
@@ -120,6 +122,7 @@ func build(st store.Store, specs ...spec) (*Job, error) {
 			return nil, err
 		}
 	}
+	j.Settings = settings
 	if err := j.fitOutputs(settings); err != nil {
 		return nil, err
 	}

@@ -29,6 +29,11 @@ func both(a, b value) value {
 	return value{set: func(t target, text string) error { return cmp.Or(a.set(t, text), b.set(t, text)) }}
 }
 
+// implies sets a boolean whenever its option is given, whatever the value.
+func implies(field func(target) *bool) value {
+	return parsed(field, func(string) (bool, error) { return true, nil })
+}
+
 func text(field func(target) *string) value {
 	return parsed(field, func(text string) (string, error) { return text, nil })
 }

@@ -20,6 +20,8 @@ import (
 
 var errTornRecords = errors.New("its records hold line ends, and would be torn apart if shuffled as lines; add -z, or a --map that writes a line a record")
 
+var errInCombiner = errors.New("the combiner")
+
 // A worker makes attempts at tasks, in the runner's process or on a node.
 type worker struct {
 	spec
@@ -31,6 +33,8 @@ type worker struct {
 	onStatus func(task, status string)
 	// warn says a thing once a job, however many tasks call it.
 	warn func(message string)
+	// watchLog, if set, may show an attempt's stderr as it comes, until stop is called.
+	watchLog func(task, *taskLog) (stop func())
 }
 
 // An attempt is one try at one task.
@@ -42,21 +46,52 @@ type attempt struct {
 	files  *outputs.Attempt
 	log    *taskLog
 	result result
+	// sieve, if set, has the records that the mapper gets in place of the split's.
+	sieve *sieve
+	// replayTo, if set, gets the first command's input in place of that command.
+	replayTo io.Writer
+}
+
+func (w *worker) newAttempt(t task) *attempt {
+	a := &attempt{worker: w, opener: w.openerFor(t.Split), task: t, result: result{Counters: counters{}}}
+	a.log = &taskLog{counters: a.result.Counters, onStatus: func(status string) { w.onStatus(t.name(), status) }}
+	return a
 }
 
 // try makes an attempt and, if all goes well, commits it.
 func (w *worker) try(ctx context.Context, t task) report {
-	if w.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, w.Timeout, fmt.Errorf("timed out after %v; raise --timeout", w.Timeout))
-		defer cancel()
+	a := w.newAttempt(t)
+	if t.Sifts {
+		err := a.sift(ctx)
+		if a.sieve != nil {
+			defer a.sieve.close()
+		}
+		if err != nil {
+			return a.report(nil, err)
+		}
 	}
-	a := &attempt{worker: w, opener: w.openerFor(t.Split), task: t, result: result{Counters: counters{}}}
-	a.log = &taskLog{counters: a.result.Counters, onStatus: func(status string) { w.onStatus(t.name(), status) }}
-	committed, err := a.run(ctx)
-	r := report{Index: t.Index, Attempt: t.Attempt, Stderr: a.log.text(), Result: committed}
+	ctx, cancel := a.limitTime(ctx)
+	defer cancel()
+	if w.watchLog != nil {
+		defer w.watchLog(t, a.log)()
+	}
+	return a.report(a.run(ctx))
+}
+
+func (a *attempt) limitTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	if a.Timeout <= 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, a.Timeout, fmt.Errorf("timed out after %v; raise --timeout", a.Timeout))
+}
+
+func (a *attempt) report(committed []byte, err error) report {
+	r := report{Index: a.task.Index, Attempt: a.task.Attempt, Stderr: a.log.end(), Result: committed}
 	if err != nil {
+		inCommand := errors.As(err, new(commandFailure))
 		r.Failure, r.InputChanged = err.Error(), errors.Is(err, split.ErrChanged)
+		r.InMapper = inCommand && a.task.Split != nil && !errors.Is(err, errInCombiner)
+		r.InCommand = r.InMapper || inCommand && (a.task.Split == nil || a.mapper() == "")
 		r.Final = r.InputChanged || commit.IsRefusal(err) || errors.Is(err, errTornRecords) || errors.Is(err, errNoHeader)
 	}
 	return r
@@ -71,10 +106,14 @@ func (a *attempt) run(ctx context.Context) (committed []byte, err error) {
 	if err := taskKinds[a.task.Kind].run(a, ctx); err != nil {
 		return nil, err
 	}
+	if a.replayTo != nil {
+		return nil, errNoCommand
+	}
 	if committed, err = stored.Encode(a.result); err != nil {
 		return nil, err
 	}
-	if won, err := a.files.Commit(ctx, committed); won || err != nil {
+	won, err := a.files.Commit(ctx, committed)
+	if won || err != nil {
 		return committed, err
 	}
 	return a.Outputs.Result(a.store, a.task.name())
@@ -130,6 +169,9 @@ func (a *attempt) mapTo(ctx context.Context, out io.Writer) error {
 
 // feedSplit splices what is stored as the mapper must see it, and renders the rest.
 func (a *attempt) feedSplit(stdin *shell.Stdin) error {
+	if a.sieve != nil {
+		return a.sieve.feed(stdin, a.sieve.rest()...)
+	}
 	layout, err := a.opener.Layout(*a.task.Split)
 	if err != nil {
 		return err
@@ -163,7 +205,7 @@ func (a *attempt) mapToShuffle(ctx context.Context) error {
 				return err
 			}
 			if err := a.command(ctx, a.Shuffle.Combiner, feed, out); err != nil {
-				return fmt.Errorf("the combiner: %w", err)
+				return fmt.Errorf("%w: %w", errInCombiner, err)
 			}
 			return nil
 		}
@@ -258,21 +300,4 @@ func mapFile(st store.Store, loc string) shuffle.File {
 		}
 		return f, info.Size, nil
 	}}
-}
-
-func (a *attempt) command(ctx context.Context, script string, feed func(*shell.Stdin) error, stdout io.Writer) error {
-	env, err := a.environment()
-	if err != nil {
-		return err
-	}
-	outDir, err := a.files.OutDir()
-	if err != nil {
-		return err
-	}
-	stderr := &stderrWriter{log: a.log}
-	err = shell.Command{
-		Script: script, Dir: a.workDir, Env: env, Feed: feed, Stdout: stdout, Stderr: stderr,
-		OutDir: outDir, Warn: a.warn, Status: a.log.onStatus,
-	}.Run(ctx)
-	return cmp.Or(err, stderr.flush())
 }

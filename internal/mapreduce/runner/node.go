@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -16,39 +18,39 @@ import (
 	"mrfs/store"
 )
 
-// watchInterval is how often a node passes on a status, and checks that its round still stands.
+// WorkCommand is the hidden command that calls [Work] with its two arguments.
+const WorkCommand = "work"
+
+// watchInterval is how often a node passes on a status, and checks that its work is still wanted.
 const watchInterval = 2 * time.Second
 
 // A node is a worker on a cluster.
 type node struct {
 	worker
-	round, host string
-	status      atomic.Pointer[message]
+	round            string
+	messages, orders mailbox
+	self             request
+	status           atomic.Pointer[message]
 }
 
-// Work carries out one order of a round, on a cluster's node. A task's failure
-// is reported to the runner, and is no error here.
+// Work is one worker of a round, on a cluster's node. It asks for tasks until it
+// is dismissed. A task's failure is reported to the runner, and is no error here.
 func Work(ctx context.Context, st store.Store, round, index string) error {
-	orderFile := store.Join(round, ordersDir, index)
-	var o order
-	if err := readMessage(st, orderFile, &o); err != nil {
+	n := &node{
+		round: round, self: request{Worker: index, Addresses: ownAddresses()},
+		messages: mailbox{st, store.Join(round, messagesDir)}, orders: mailbox{st, store.Join(round, ordersDir, index)},
+	}
+	if err := (mailbox{st, round}).read(specFile, &n.spec); err != nil {
 		return err
 	}
-	st = pipes.Show(st, o.Spec.Pipes)
-	n := &node{worker: worker{spec: o.Spec, store: st}, round: round}
-	n.host, _ = os.Hostname() // only for messages
+	n.self.Host, _ = os.Hostname() // A node with no name only loses locality.
 	route.LimitMemory(n.Memory)
+	n.store = pipes.Show(st, n.Pipes)
 	n.warn = func(warning string) { _ = n.send(message{Warning: warning}) }
-	n.opener = split.NewOpener(store.WithContext(ctx, st), n.warn)
+	n.opener = split.NewOpener(store.WithContext(ctx, n.store), n.warn)
 	n.onStatus = func(task, status string) { n.status.Store(&message{Task: task, Status: status}) }
 	if _, err := os.Stat(n.Tmp); err != nil {
 		n.Tmp = os.TempDir()
-	}
-	for _, dir := range n.OutputDirs {
-		if _, err := st.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			failure := "that node cannot see " + dir + "; put it on HDFS or a shared file system"
-			return n.report(report{Index: o.Tasks[0].Index, Failure: failure, Final: true})
-		}
 	}
 	leave, err := n.settle()
 	if err != nil {
@@ -58,30 +60,95 @@ func Work(ctx context.Context, st store.Store, round, index string) error {
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go n.watch(ctx, orderFile, stop)
-	for _, t := range o.Tasks {
-		if _, err := n.Outputs.Result(st, t.name()); err == nil {
-			continue // by an earlier life of this worker
-		}
-		r := n.try(ctx, t)
-		if err := context.Cause(ctx); err != nil {
+	go n.watch(ctx, stop)
+	for last := (*report)(nil); ; {
+		t, err := n.ask(ctx, last)
+		if t == nil {
 			return err
 		}
-		if err := n.report(r); err != nil {
-			return err
+		last = new(n.carryOut(ctx, *t))
+		last.Host = n.self.Host
+	}
+}
+
+func ownAddresses() (addresses []string) {
+	all, _ := net.InterfaceAddrs() // only for locality
+	for _, address := range all {
+		if network, ok := address.(*net.IPNet); ok {
+			addresses = append(addresses, network.IP.String())
+		}
+	}
+	return addresses
+}
+
+// ask reports on the last task, if there was one, and waits for the next.
+func (n *node) ask(ctx context.Context, last *report) (*task, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err // The last task was stopped, and has not failed.
+	}
+	asking := n.self
+	asking.ID = rand.Text()
+	if err := n.send(message{Report: last, Request: &asking}); err != nil {
+		return nil, err
+	}
+	for asked := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-pollAfter(time.Since(asked)):
+		}
+		names, err := n.orders.names()
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(names, asking.ID) {
+			var o order
+			if err := n.orders.take(asking.ID, &o); err != nil {
+				return nil, err
+			}
+			return o.Task, nil
+		}
+	}
+}
+
+// carryOut makes an attempt, and gives it up if a speculative twin commits first.
+func (n *node) carryOut(ctx context.Context, t task) report {
+	for _, dir := range n.OutputDirs {
+		if _, err := n.store.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			return report{Index: t.Index, Failure: "that node cannot see " + dir + "; put it on HDFS or a shared file system", Final: true}
+		}
+	}
+	n.OutputDirs = nil // Once is enough.
+	if !n.Speculates {
+		return n.try(ctx, t)
+	}
+	racing, stop := context.WithCancel(ctx)
+	won := make(chan []byte, 1)
+	go func() {
+		defer stop()
+		won <- n.awaitCommit(racing, t)
+	}()
+	r := n.try(racing, t)
+	stop()
+	if result := <-won; result != nil && r.Failure != "" {
+		return report{Index: t.Index, Attempt: t.Attempt, Result: result}
+	}
+	return r
+}
+
+// awaitCommit returns a task's result once it has one, or nil if ctx ends first.
+func (n *node) awaitCommit(ctx context.Context, t task) []byte {
+	for tick(ctx) {
+		if result, err := n.Outputs.Result(n.store, t.name()); err == nil {
+			return result
 		}
 	}
 	return nil
 }
 
-func (n *node) watch(ctx context.Context, orderFile string, stop context.CancelCauseFunc) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(watchInterval):
-		}
-		if _, err := n.store.Stat(orderFile); errors.Is(err, fs.ErrNotExist) {
+func (n *node) watch(ctx context.Context, stop context.CancelCauseFunc) {
+	for tick(ctx) {
+		if _, err := n.store.Stat(store.Join(n.round, specFile)); errors.Is(err, fs.ErrNotExist) {
 			stop(errors.New("the runner has withdrawn this work"))
 		} else if status := n.status.Swap(nil); status != nil {
 			_ = n.send(*status) // the next will do
@@ -89,24 +156,17 @@ func (n *node) watch(ctx context.Context, orderFile string, stop context.CancelC
 	}
 }
 
-func (n *node) report(r report) error {
-	r.Host = n.host
-	return n.send(message{Report: &r})
+// tick waits for one watchInterval, and reports false if ctx ends first.
+func tick(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(watchInterval):
+		return true
+	}
 }
 
 // send names messages by their time, so that they are read in order.
 func (n *node) send(m message) error {
-	data, err := stored.Encode(m)
-	if err != nil {
-		return err
-	}
-	name := fmt.Sprint(time.Now().UnixNano(), "-", rand.Text())
-	if objects, ok := store.As[store.ObjectStore](n.store, n.round); ok {
-		return objects.Put(store.Join(n.round, messagesDir, name), data)
-	}
-	unfinished := store.Join(n.round, messagesDir, "."+name)
-	if err := store.WriteFile(n.store, unfinished, data); err != nil {
-		return err
-	}
-	return n.store.Rename(unfinished, store.Join(n.round, messagesDir, name))
+	return n.messages.post(fmt.Sprint(time.Now().UnixNano(), "-", rand.Text()), m)
 }

@@ -4,7 +4,7 @@ package runner
 
 import "time"
 
-// Options say how a job's tasks are run. None of them changes its records.
+// Options say how a job's tasks are run. A resumed job may have others.
 type Options struct {
 	// Jobs is how many tasks run at once; 0 is the engine's default.
 	Jobs int
@@ -22,6 +22,13 @@ type Options struct {
 	Files []string
 	// Shipped are further such files, already found.
 	Shipped []File
+	// SkipsBad has a job go on without up to MostBad records that a mapper fails on.
+	SkipsBad bool
+	MostBad  int
+	// Speculate gives a task that lags on a cluster a second attempt.
+	Speculate bool
+	// Replay names a task whose input is to be printed, in place of running the job.
+	Replay string
 	// DryRun prints the plan and runs nothing.
 	DryRun bool
 	// Quiet leaves out the summary.

@@ -77,8 +77,8 @@ func (w *worker) openerFor(s *split.Split) *split.Opener {
 // shipPipes copies the spooled pipes into a directory that the nodes see.
 func (r *run) shipPipes(dir string) error {
 	for i, p := range r.Pipes.Spooled() {
-		shipped := pipes.Spooled{Info: p.Info, Copy: store.Join(dir, "pipe-"+strconv.Itoa(i))}
-		if err := copyFile(r.store, p.Info.Path, shipped.Copy); err != nil {
+		shipped := pipes.Copy{Info: p.Info, Location: store.Join(dir, "pipe-"+strconv.Itoa(i))}
+		if err := copyFile(r.store, p.Info.Path, shipped.Location); err != nil {
 			return err
 		}
 		r.spec.Pipes = append(r.spec.Pipes, shipped)

@@ -108,26 +108,65 @@ func (q *queue) next() (task, bool) {
 	return e.task, true
 }
 
-// all hands out every waiting task, once the last has been added.
-func (q *queue) all() []task {
+// allWaiting returns the waiting tasks, once the last has been added, and hands none out.
+func (q *queue) allWaiting() []task {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.await(func() bool { return q.closed })
 	tasks := make([]task, len(q.waiting))
 	for i, index := range q.waiting {
-		e := q.open(index)
-		e.isWaiting, tasks[i] = false, e.task
+		tasks[i] = q.open(index).task
 	}
-	q.waiting = nil
 	return tasks
 }
 
+// handOut hands out one task, if it is waiting.
+func (q *queue) handOut(index int) (task, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	at, found := slices.BinarySearch(q.waiting, index)
+	if !found {
+		return task{}, false
+	}
+	e := q.open(index)
+	e.isWaiting, q.waiting = false, slices.Delete(q.waiting, at, at+1)
+	return e.task, true
+}
+
+// twin returns a further attempt at a task that is out with a worker.
+func (q *queue) twin(index int) (task, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	e := q.open(index)
+	if e == nil || e.isWaiting {
+		return task{}, false
+	}
+	e.Attempt++
+	return e.task, true
+}
+
+func (q *queue) isFinished(index int) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.open(index) == nil
+}
+
+// isOver reports whether every task has finished.
+func (q *queue) isOver() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.closed && q.left == 0
+}
+
 // requeue makes a task that was handed out wait for its next attempt.
-func (q *queue) requeue(index int) {
+func (q *queue) requeue(index int) { q.requeueAs(index, func(*task) {}) }
+
+func (q *queue) requeueAs(index int, change func(*task)) {
 	q.change(func() {
 		if e := q.open(index); e != nil && !e.isWaiting {
 			e.isWaiting = true
 			e.Attempt++
+			change(&e.task)
 			at, _ := slices.BinarySearch(q.waiting, index)
 			q.waiting = slices.Insert(q.waiting, at, index)
 		}
@@ -200,4 +239,11 @@ func (q *queue) mostAtOnce(workers int) int {
 		return workers
 	}
 	return max(min(q.left, workers), 1)
+}
+
+// isAlone reports whether a task that is running is the only one.
+func (q *queue) isAlone(workers int) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return workers == 1 || q.left == 1
 }

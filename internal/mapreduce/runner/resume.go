@@ -16,12 +16,14 @@ type state struct {
 	Options  string
 	Plan     *split.Plan
 	Reducers int
+	// Commands are in Options too, and are here to say which has changed.
+	Commands []command
 }
 
 // loadOrSaveState fixes the plan and the number of reducers. A resumed job
 // keeps its own, whatever the number of workers is now.
 func (r *run) loadOrSaveState(out *outputs.Job) error {
-	now := state{r.spelledOut(), r.Plan, r.reducers(r.engine)}
+	now := state{r.spelledOut(), r.Plan, r.reducers(r.engine), r.commands()}
 	if out.State() != nil {
 		var saved state
 		err := stored.Decode(out.State(), &saved)
@@ -51,7 +53,7 @@ func (r *run) loadOrSaveState(out *outputs.Job) error {
 
 func (r *run) compare(saved, now state) error {
 	if saved.Options != now.Options {
-		return errors.New("the commands or options have changed")
+		return fmt.Errorf("%s, so the finished tasks' results would not match the others'", whatChanged(saved, now))
 	}
 	if !slices.Equal(saved.Plan.Paths(), now.Plan.Paths()) {
 		return errors.New("the inputs are no longer the same files")

@@ -57,6 +57,9 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err := r.checkReach(); err != nil {
 		return err
 	}
+	if r.Speculate && !kind.Remote {
+		r.display.warn("--speculate does nothing on one machine; add --engine, or leave it out")
+	}
 	r.fitDescriptors()
 	if j.DryRun {
 		return r.printPlan()
@@ -81,6 +84,9 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	config.Receipts, config.Warn = guard, r.display.warn
 	if j.Plan.Ledger != nil { // which tells more surely what has been done
 		config.Fingerprint, config.Receipts = "", nil
+	}
+	if r.Replay != "" {
+		return r.openAndReplay(ctx, config)
 	}
 	if err := r.openAndRun(ctx, config); err != nil {
 		return err
@@ -111,7 +117,7 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 		return err
 	}
 	r.spec.Program, r.spec.JobID = r.Program, out.ID()
-	r.spec.InputRows = r.csvDialect()
+	r.spec.InputRows, r.spec.MostBad, r.spec.Speculates = r.csvDialect(), r.MostBad, r.Speculate
 	r.spec.ToStdout, r.spec.Timeout, r.spec.Tmp = r.toStdout(), r.Timeout, r.Outputs.Tmp
 	for _, o := range r.Outputs.Outputs {
 		r.spec.OutputDirs = append(r.spec.OutputDirs, o.Dir)
@@ -120,6 +126,9 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 		if err := r.ship(); err != nil {
 			return err
 		}
+	}
+	if r.Replay != "" {
+		return r.replay(ctx)
 	}
 	for _, st := range r.stages(ctx) {
 		if err := r.runStage(ctx, st); err != nil {
@@ -131,7 +140,9 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 	}
 	var written []outputs.Total
 	if !r.scratch {
-		if written, err = out.Commit(ctx, Provenance(r.Plan, r.totals.counters)); err != nil {
+		from := Provenance(r.Plan, r.totals.counters)
+		from.Skipped = outputs.Skipped{Count: r.totals.skipped.Load(), Rows: r.totals.skippedRows, Output: r.skippedOutput().Name}
+		if written, err = out.Commit(ctx, from); err != nil {
 			return err
 		}
 	}
@@ -159,7 +170,7 @@ func (r *run) giveUp(out *outputs.Job, cause error) error {
 	case r.scratch || r.Pipes != nil || r.totals.finished.Load() == 0 && out.State() == nil:
 		_ = out.Abort()
 	case out.Close() == nil && r.totals.finished.Load() > 0 && resumeCanHelp(cause):
-		return fmt.Errorf("%w; --resume keeps the %s", cause, count(r.totals.finished.Load(), "finished task"))
+		return fmt.Errorf("%w; --resume keeps the %s, unless a command changes", cause, count(r.totals.finished.Load(), "finished task"))
 	}
 	return cause
 }

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"mrfs/internal/cli/progress"
 	"mrfs/internal/mapreduce/engine"
 )
-
-// failureLines is how much of a failed attempt's stderr is shown.
-const failureLines = 20
 
 // A scheduler takes one stage to its end, on any engine. Workers get tasks from
 // its queue and hand it their reports, and it alone decides what is tried again.
@@ -141,20 +139,50 @@ func (s *scheduler) runRounds() error {
 	return nil
 }
 
+func (r *run) localWorker() *worker {
+	return &worker{spec: r.spec, store: r.store, opener: r.opener, pipes: r.Pipes, onStatus: r.display.setStatus, warn: r.display.warn}
+}
+
 // localRound runs workers in this process, until the stage is over.
 func (s *scheduler) localRound() error {
-	w := &worker{spec: s.spec, store: s.store, opener: s.opener, pipes: s.Pipes, onStatus: s.display.setStatus, warn: s.display.warn}
+	w, size := s.localWorker(), s.mostAtOnce(s.workers())
+	w.watchLog = s.watchLog
 	leave, err := w.settle()
 	if err != nil {
 		return err
 	}
 	defer leave()
-	size := s.mostAtOnce(s.workers())
 	return s.engine.Run(s.ctx, engine.Batch{Size: size, AtOnce: size, Work: func(ctx context.Context, _ int) {
 		for t, ok := s.next(); ok; t, ok = s.next() {
 			s.take(w.try(ctx, t))
 		}
 	}})
+}
+
+// watchLog shows an attempt's stderr as it comes, from when no other task runs. In
+// a stage of several tasks it first waits a little, so quick ones keep to their last lines.
+func (s *scheduler) watchLog(t task, log *taskLog) (stop func()) {
+	show := func(text string) { s.display.quote(t.name(), text) }
+	if len(s.tasks) == 1 {
+		log.showLive(show)
+		return func() {}
+	}
+	ticker, stopped := time.NewTicker(500*time.Millisecond), make(chan struct{})
+	go func() {
+		defer ticker.Stop()
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-ticker.C:
+			}
+			if s.isAlone(s.workers()) {
+				log.showLive(show)
+				return
+			}
+		}
+	}()
+	return func() { close(stopped) }
 }
 
 // committed asks the store which tasks are done, whatever was reported.
@@ -217,10 +245,19 @@ func (s *scheduler) takeSuccess(r report) error {
 	}
 	counters := res.Counters
 	res.Counters = nil
-	if !s.finish(r.Index, res) {
-		return nil // Another attempt was reported first.
+	// Nothing is collected between finishing a task and checking what it skipped.
+	s.collecting.Lock()
+	first := s.finish(r.Index, res)
+	if first {
+		s.totals.addFinished(counters)
+		if err := s.takeSkipped(name, res.Skipped); err != nil {
+			s.fail(err)
+		}
 	}
-	s.totals.addFinished(counters)
+	s.collecting.Unlock()
+	if !first {
+		return nil // Another attempt was reported before.
+	}
 	s.display.quote(name, r.Stderr)
 	s.display.Step()
 	s.collectFinished()
@@ -232,6 +269,7 @@ func (s *scheduler) collectFinished() {
 	s.collecting.Lock()
 	defer s.collecting.Unlock()
 	for t, res := s.firstFinished(); res != nil && s.ctx.Err() == nil; t, res = s.firstFinished() {
+		s.keepSkipped(res.Skipped)
 		var err error
 		if s.prints {
 			err = s.printer.print(s.ctx, s.run, t, res)
@@ -244,33 +282,4 @@ func (s *scheduler) collectFinished() {
 		}
 		s.dropFirst()
 	}
-}
-
-// takeFailure queues the task again, or returns the error that ends the job.
-func (s *scheduler) takeFailure(r report) error {
-	t, failures := s.countFailure(r.Index)
-	if failures == 0 {
-		return nil // Another attempt has committed.
-	}
-	s.display.quote(t.name(), lastLines(r.Stderr, failureLines))
-	what := fmt.Sprintf("task %s (%s) failed", t.name(), t.source())
-	if r.Host != "" {
-		what += " on " + r.Host
-	}
-	switch {
-	case r.InputChanged && r.Host != "" && s.opener.CheckSplit(*t.Split) == nil:
-		return fmt.Errorf("%s: that node cannot see the input as this machine does; put it on HDFS or a shared file system", what)
-	case r.InputChanged:
-		return changedInput(what + ": " + r.Failure)
-	case !r.Final && failures <= s.Retries:
-		s.totals.retries.Add(1)
-		s.display.say(fmt.Sprintf("warning: %s: %s; trying again", what, r.Failure))
-		s.requeue(t.Index)
-		return nil
-	case r.Final:
-		return finalFailure{fmt.Errorf("%s: %s", what, r.Failure)}
-	case failures > 1:
-		return fmt.Errorf("%s, after %d attempts: %s", what, failures, r.Failure)
-	}
-	return fmt.Errorf("%s: %s", what, r.Failure)
 }

@@ -26,6 +26,9 @@ type taskLog struct {
 	tail     []byte
 	cut      bool
 	counters counters
+	// show, if set, gets each line in place of tail.
+	show  func(text string)
+	ended bool
 }
 
 func (l *taskLog) line(line []byte) error {
@@ -46,7 +49,9 @@ func (l *taskLog) line(line []byte) error {
 		l.tail = append(l.tail, "warning: not understood: "...)
 	}
 	l.tail = append(append(l.tail, report...), '\n')
-	if len(l.tail) > 2*maxStderr {
+	if l.show != nil {
+		l.show(l.drain())
+	} else if len(l.tail) > 2*maxStderr {
 		l.tail, l.cut = append(l.tail[:0], l.tail[len(l.tail)-maxStderr:]...), true
 	}
 	return nil
@@ -65,12 +70,32 @@ func (l *taskLog) count(text string) bool {
 	return err == nil
 }
 
-// text is the end of what was written, once the commands have ended.
-func (l *taskLog) text() string {
-	if l.cut || len(l.tail) > maxStderr {
-		return "…" + string(l.tail[len(l.tail)-maxStderr:])
+// showLive hands show what has been written, and from then on each line as it comes.
+func (l *taskLog) showLive(show func(text string)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.ended {
+		l.show = show
+		show(l.drain())
 	}
-	return string(l.tail)
+}
+
+// end returns what has not been shown, once the commands have ended.
+func (l *taskLog) end() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.ended = true
+	return l.drain()
+}
+
+// drain needs the lock.
+func (l *taskLog) drain() string {
+	text := string(l.tail)
+	if l.cut || len(text) > maxStderr {
+		text = "…" + text[len(text)-maxStderr:]
+	}
+	l.tail, l.cut = l.tail[:0], false
+	return text
 }
 
 // A stderrWriter cuts one command's stderr into lines for its log.

@@ -17,14 +17,22 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"mrfs/internal/cli/printable"
+	resultdir "mrfs/internal/output/result"
 	"mrfs/outputs"
 	"mrfs/split"
+	"mrfs/store"
 )
 
 // totals are what a run has done so far.
 type totals struct {
 	started                    time.Time
 	finished, resumed, retries atomic.Int64
+	// sifts counts the tasks that looked for bad records, and skipped those records.
+	sifts, skipped atomic.Int64
+	skippedRows    []byte
+	// placed counts the tasks on a cluster whose data has known hosts, local those
+	// that ran on one, and twins the speculative attempts.
+	placed, local, twins int
 	// tasks counts those of the stages that have ended.
 	tasks map[taskKind]int
 	// arrived counts each input's splits, in a job that streams pipes.
@@ -43,8 +51,17 @@ func (t *totals) addFinished(own counters) {
 	}
 }
 
+func (t *totals) addPlaced(hasHosts, isLocal bool) {
+	if hasHosts {
+		t.placed++
+	}
+	if isLocal {
+		t.local++
+	}
+}
+
 // reports counts the attempts that were heard of, and did not end the job.
-func (t *totals) reports() int64 { return t.finished.Load() + t.retries.Load() }
+func (t *totals) reports() int64 { return t.finished.Load() + t.retries.Load() + t.sifts.Load() }
 
 func count[N int | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 
@@ -112,11 +129,22 @@ func (r *run) printSummary(written []outputs.Total) {
 	if n := r.totals.retries.Load(); n > 0 {
 		done += ", " + count(n, "retry")
 	}
+	if n := r.totals.twins; n > 0 {
+		done += ", " + count(n, "speculative attempt")
+	}
+	if n := r.totals.placed; n > 0 {
+		done += fmt.Sprintf(", %d%% of maps ran locally", 100*r.totals.local/n)
+	}
 	fmt.Fprintf(r.stderr, "done in %v: %s\n", time.Since(r.totals.started).Round(10*time.Millisecond), done)
 	t := newTable(r.stderr)
 	r.inputRows(t)
 	for _, out := range written {
 		t.row("output", out.Name, "%s, %s, in %s", count(out.Files, "file"), size(out.Bytes), out.Dir)
+	}
+	if n := r.totals.skipped.Load(); n > 0 && r.scratch {
+		t.row("skipped", "", "%s", count(n, "record"))
+	} else if n > 0 {
+		t.row("skipped", "", "%s, in %s", count(n, "record"), store.Join(r.skippedOutput().Dir, resultdir.SkippedDir))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.totals.counters)) {
 		t.row("counter", name, "%d", r.totals.counters[name])

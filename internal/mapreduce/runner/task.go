@@ -40,6 +40,11 @@ type task struct {
 	// Split is nil in a reduce task.
 	Split   *split.Split
 	Attempt int
+	// Sifts has the attempt look for the records that its mapper fails on, and go
+	// on without them if there are at most MaySkip. Cause is how the mapper failed.
+	Sifts   bool
+	MaySkip int
+	Cause   string
 }
 
 // A spec is what the tasks of one stage share.
@@ -58,11 +63,15 @@ type spec struct {
 	// Memory is each task's share of the shuffle's.
 	Memory  int64
 	Timeout time.Duration
+	// MostBad is how many records the whole job may skip.
+	MostBad int
+	// Speculates says that another worker may have the same task.
+	Speculates bool
 	// Dir is the caller's directory, and Tmp theirs for spills.
 	Dir, Tmp string
 	Files    []File
 	// Pipes have been copied to where a cluster's nodes see them.
-	Pipes []pipes.Spooled
+	Pipes []pipes.Copy
 }
 
 // A File is shipped with the tasks, whose commands find it under Name.
@@ -103,6 +112,7 @@ type result struct {
 	Notes shuffle.Notes
 	// PassesHeader means that its mapper began with its split's header, without table.
 	PassesHeader bool
+	Skipped      []skippedRecord
 }
 
 // A report is how an attempt ended. It is only news: what counts is the commit.
@@ -117,6 +127,8 @@ type report struct {
 	// Final marks a failure that another attempt would repeat, and
 	// InputChanged one where the input was not as planned.
 	Final, InputChanged bool
+	// InCommand marks a failure of the task's first command, and InMapper says that this is a mapper.
+	InCommand, InMapper bool
 }
 
 // stored covers all that the runner stores or sends.

@@ -103,6 +103,9 @@ type Content struct {
 	Receipt []byte
 	// Ledger is set by an only-new job, and goes into every directory.
 	Ledger []byte
+	// Skipped describes the records that the job left out, for the directory of the output SkippedWith.
+	Skipped     []byte
+	SkippedWith string
 }
 
 // Commit publishes the content, durably, and returns the job's files and any warnings.

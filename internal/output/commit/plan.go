@@ -69,7 +69,9 @@ func (d *Dir) planWith(ctx context.Context, c Content, respelled map[string]stri
 		// An old _SUCCESS is the first thing to go.
 		func() error { return p.setAside(result.SuccessName, result.UnfinishedName) },
 		p.setReplacedAside,
-		func() error { return p.name(c.Subdirs[d]) },
+		p.setOldSkippedAside,
+		func() error { return p.name(append(p.skippedDir(c), c.Subdirs[d]...)) },
+		func() error { return p.noteSkipped(c) },
 		func() error { return p.noteReceipt(c) },
 		func() error { return p.noteLedger(c.Ledger) },
 		func() error { return p.noteManifest(c.Manifest) },

@@ -23,6 +23,8 @@ type Manifest struct {
 	Files    []File           `json:"files"`
 	Inputs   []File           `json:"inputs"`
 	Counters map[string]int64 `json:"counters"`
+	// Skipped counts the input's records that the job went on without.
+	Skipped int64 `json:"skipped,omitempty"`
 }
 
 // A File is one of the result's, or one that the job read.

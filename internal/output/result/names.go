@@ -24,6 +24,12 @@ const (
 
 var reserved = []string{SuccessName, ManifestName, TemporaryName, LockName, LedgerName, UnfinishedName}
 
+// SkippedDir holds a file, named by SkippedPrefix and the job's id, for each job that left bad records out.
+const (
+	SkippedDir    = "_skipped"
+	SkippedPrefix = "records-"
+)
+
 // Reserved reports whether a path below the directory is, or lies in, one of the commit's own.
 func Reserved(rel string) bool {
 	top, _, _ := strings.Cut(rel, "/")
