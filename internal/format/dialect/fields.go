@@ -53,11 +53,15 @@ func (f *Fields) cutByMasks() bool {
 			}
 		}
 		separators &^= inside
+		// Eight at a time, even past the last: how many there are cannot be predicted.
 		n, more := len(ends), bits.OnesCount64(separators)
-		ends = slices.Grow(ends, more)[:n+more]
-		for i := range ends[n:] {
-			ends[n+i] = at + bits.TrailingZeros64(separators)
-			separators &= separators - 1
+		ends = slices.Grow(ends, more+8)[:n+more]
+		for ; separators != 0; n += 8 {
+			next := (*[8]int)(ends[n : n+8])
+			for i := range next {
+				next[i] = at + bits.TrailingZeros64(separators)
+				separators &= separators - 1
+			}
 		}
 	}
 	f.ends = ends
@@ -124,8 +128,18 @@ func (f *Fields) Value(i int) []byte {
 	if i >= len(f.ends) {
 		return nil
 	}
-	field := f.From(i)
-	field = field[:len(field)-(len(f.row)-f.ends[i])]
+	from := 0
+	if i > 0 {
+		from = f.ends[i-1] + len(f.Separator)
+	}
+	field := f.row[from:f.ends[i]]
+	if f.Escape == 0 && (len(field) == 0 || field[0] != f.Quote) {
+		return field
+	}
+	return f.decode(field)
+}
+
+func (f *Fields) decode(field []byte) []byte {
 	quoted := f.Quote != 0 && len(field) > 1 && field[0] == f.Quote && f.pastClosingQuote(field, 1) == len(field)
 	if quoted {
 		field = field[1 : len(field)-1]

@@ -29,10 +29,11 @@ type header struct {
 
 // incoming is a record on its way into the buffer.
 type incoming struct {
-	data   []byte
-	keyLen int
-	hash   uint32
-	recent *recentLine // to be told where the record went, if not nil
+	data    []byte
+	keyLen  int
+	hash    uint32
+	repeats uint32      // of it, beyond the first
+	recent  *recentLine // to be told where the record went, if not nil
 }
 
 const (
@@ -124,8 +125,8 @@ func (b *buffer) addToGroup(r *incoming) uint32 {
 		switch last := b.header(s.last); {
 		case int(last.keyLen) != r.keyLen:
 			continue
-		case string(b.data(s.last)) == string(r.data) && last.count < math.MaxUint32:
-			last.count++
+		case string(b.data(s.last)) == string(r.data) && last.count < math.MaxUint32-r.repeats:
+			last.count += 1 + r.repeats
 		case string(b.key(s.last)) == string(r.data[:r.keyLen]):
 			s.last = b.store(*r, last.group)
 		default:
@@ -138,7 +139,7 @@ func (b *buffer) addToGroup(r *incoming) uint32 {
 
 func (b *buffer) store(r incoming, group uint32) uint32 {
 	at := uint32(b.used)
-	*b.header(at) = header{keyLen: uint32(r.keyLen), size: uint32(len(r.data)), count: 1, group: group}
+	*b.header(at) = header{keyLen: uint32(r.keyLen), size: uint32(len(r.data)), count: 1 + r.repeats, group: group}
 	copy(b.arena[b.used+headerSize:], r.data)
 	b.used += footprint(len(r.data))
 	b.records++

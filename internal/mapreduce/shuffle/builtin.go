@@ -37,12 +37,11 @@ type folder struct {
 	final     bool
 	separator string
 
-	group         []byte         // the current key's record, up to the end of the key in its line
-	longGroup     offheap.Buffer // where group lies if it is long
-	keyLen        int
-	count         uint64 // 0 between groups
-	result, value decimal
-	hasResult     bool // false while all of a group's cells are empty
+	group     []byte         // the current key's record, up to the end of the key in its line
+	longGroup offheap.Buffer // where group lies if it is long
+	keyLen    int
+	count     uint64 // 0 between groups
+	fold
 }
 
 func (f *folder) put(data []byte, keyLen int, count uint64) error {
@@ -77,21 +76,35 @@ func (f *folder) put(data []byte, keyLen int, count uint64) error {
 	if len(text) == 0 && f.layout.byColumns {
 		return nil
 	}
-	if !f.value.parse(text) {
+	if !f.add(f.layout.reduce, text, count) {
 		return notANumber(f.layout.reduce, text, f.layout.body(f.group, keyLen))
 	}
-	if f.layout.reduce == Sum {
+	return nil
+}
+
+// A fold is the :sum, :min or :max of one key's values so far.
+type fold struct {
+	result, value decimal
+	hasResult     bool // false while all its cells are empty
+}
+
+// add takes a value so many times, and reports whether it is a number.
+func (f *fold) add(reducer string, text []byte, count uint64) bool {
+	if !f.value.parse(text) {
+		return false
+	}
+	if reducer == Sum && count > 1 {
 		f.value.multiply(count)
 	}
 	switch {
 	case !f.hasResult,
-		f.layout.reduce == Min && f.value.compare(&f.result) < 0,
-		f.layout.reduce == Max && f.value.compare(&f.result) > 0:
+		reducer == Min && f.value.compare(&f.result) < 0,
+		reducer == Max && f.value.compare(&f.result) > 0:
 		f.result, f.value, f.hasResult = f.value, f.result, true
-	case f.layout.reduce == Sum:
+	case reducer == Sum:
 		f.result.add(&f.value)
 	}
-	return nil
+	return true
 }
 
 // reducedKeyEnd is keyEnd for the body of a built-in reducer's record.

@@ -155,16 +155,22 @@ func (o Options) resultHeader(h dialect.Header) (dialect.Header, error) {
 	return dialect.Header{Row: string(row) + o.builtinName()[1:], Dialect: h.Dialect}, nil
 }
 
-// rowRecord turns a row into a record, which lies in l.made. Its body is the row as
-// given or, for a built-in reducer, the key as it will be printed, a TAB and the value.
-func (l *layout) rowRecord(row, body []byte) (data []byte, keyLen int, err error) {
-	c := l.columns
-	fields := c.picker
+// cutRow finds a row's fields. Lines that are parted by TABs may lack any.
+func (l *layout) cutRow(row []byte) error {
+	fields, last := l.columns.picker, l.columns.last
 	fields.Cut(row)
 	l.notes.Widest = max(l.notes.Widest, fields.Len())
-	if fields.Len() <= c.last && fields.Dialect != tabs {
-		return nil, 0, fields.Need(c.last)
+	if fields.Len() <= last && fields.Dialect != tabs {
+		return fields.Need(last)
 	}
+	return nil
+}
+
+// rowRecord turns the row that was cut into a record, which lies in l.made. Its body is as
+// given or, for a built-in reducer, the key as it will be printed, a TAB and the value.
+func (l *layout) rowRecord(body []byte) (data []byte, keyLen int, err error) {
+	c := l.columns
+	fields := c.picker
 	start := len(l.made)
 	data, cutLen := l.made, 0
 	for i := range l.terms {
@@ -204,72 +210,4 @@ func (l *layout) rowRecord(row, body []byte) (data []byte, keyLen int, err error
 	}
 	l.made = data
 	return data[start:], keyLen, nil
-}
-
-// startRows readies the Mapper for the rows of one writer.
-func (m *Mapper) startRows() {
-	o := m.options
-	m.rows = &dialect.Cutter{Rules: o.Rows, End: m.layout.terminator, Dialect: o.givenDialect(), Row: m.addRow}
-	m.layout.columns = nil
-	if o.Table {
-		m.rows.Header = func(h dialect.Header) error {
-			if err := m.headers.Add(h, m.writer); err != nil {
-				return err
-			}
-			return m.useColumns(h)
-		}
-	}
-}
-
-func (m *Mapper) useColumns(h dialect.Header) (err error) {
-	l := m.layout
-	if l.columns, err = m.options.findColumns(h, l.warn); err == nil {
-		l.order = l.columns.order
-	}
-	return err
-}
-
-func (m *Mapper) addRow(row, written []byte) error {
-	l, o := m.layout, &m.options
-	if l.columns == nil {
-		// A tool that turns CSV into TAB-separated lines writes them for the shuffle, unquoted.
-		if d := &m.rows.Dialect; d.Separator == "\t" && o.Rows.Input.Separator != "\t" {
-			*d = tabs
-		}
-		if err := m.useColumns(dialect.Header{Dialect: m.rows.Dialect}); err != nil {
-			return err
-		}
-	}
-	m.records++
-	if l.columns.picker.IsBlank(row) && l.columns.picker.Dialect != tabs {
-		return nil
-	}
-	body := row
-	if !o.Table {
-		body = written[:len(written)-1]
-	}
-	data, keyLen, err := l.rowRecord(row, body)
-	if err != nil {
-		return err
-	}
-	m.batch = append(m.batch, incoming{data: data, keyLen: keyLen})
-	if len(m.batch) < batchSize && len(l.made) < ioSize {
-		return nil
-	}
-	return m.storeRows()
-}
-
-// storeRows keeps a failure of its own, which has nothing to do with the last row.
-func (m *Mapper) storeRows() error {
-	m.err = m.store(m.batch)
-	m.batch, m.layout.made = m.batch[:0], m.layout.made[:0]
-	return m.err
-}
-
-func (m *Mapper) endRows() error {
-	if err := m.rows.Close(); err != nil {
-		return err
-	}
-	m.startRows()
-	return m.storeRows()
 }

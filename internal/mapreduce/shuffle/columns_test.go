@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -77,5 +78,23 @@ func TestEachCombinerReadsAndWritesAHeader(t *testing.T) {
 	got, err := tryShuffle(t, Options{Table: true, Reduce: ":sum total", Reducers: 3, TotalOrder: true, Memory: 1}, rename, "k,v\n", many)
 	if want := []string{"k,sum\na,40000\n", "k,sum\nb,60000\n", "k,sum\n"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+// Only some of these keys find room for a tally.
+func TestBuiltinsOnManyKeys(t *testing.T) {
+	const keys = 5000
+	var rows, sums, counts strings.Builder
+	for i := range 3 * keys {
+		fmt.Fprintf(&rows, "%04d,%d.5\n", i*7%keys, i*7%keys)
+	}
+	for key := range keys {
+		fmt.Fprintf(&sums, "%04d,%d.5\n", key, 3*key+1)
+		fmt.Fprintf(&counts, "%04d,3\n", key)
+	}
+	for reducer, want := range map[string]string{Sum: "k,sum\n" + sums.String(), Count: "k,count\n" + counts.String()} {
+		if shuffle(t, Options{Table: true, Reduce: reducer, Memory: 1}, "k,v\n"+rows.String())[0] != want {
+			t.Errorf("%s is wrong", reducer)
+		}
 	}
 }

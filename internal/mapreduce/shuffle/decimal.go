@@ -26,6 +26,14 @@ const (
 // parse reads a number such as 12, -0.5, +3. or 1e+06, with any blanks (and the
 // CR of a CRLF) around it.
 func (d *decimal) parse(text []byte) bool {
+	if digits, rest := cutDigits(text); len(rest) == 0 && 0 < len(digits) && len(digits) <= smallDigits {
+		var n int64 // the usual case
+		for _, c := range digits {
+			n = n*10 + int64(c-'0')
+		}
+		*d = decimal{small: n}
+		return true
+	}
 	text = bytes.TrimSpace(text)
 	negative := len(text) > 0 && text[0] == '-'
 	if negative || len(text) > 0 && text[0] == '+' {

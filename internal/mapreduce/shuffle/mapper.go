@@ -33,6 +33,7 @@ type Mapper struct {
 
 	// rows takes the place of pending if the options name columns.
 	rows    *dialect.Cutter
+	tallies tallies
 	headers dialect.Agreement
 	writer  string // whose rows these are, for errors
 
@@ -287,7 +288,7 @@ func (m *Mapper) spillAlone(r incoming) error {
 		return errTooLong
 	}
 	return m.writeRun(func(out sink, done func(int)) error {
-		if err := out.put(r.data, r.keyLen, 1); err != nil {
+		if err := out.put(r.data, r.keyLen, 1+uint64(r.repeats)); err != nil {
 			return err
 		}
 		defer done(int(m.layout.partition(r.data[:r.keyLen])))
