@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib.sh
 source scripts/lib.sh
 
-need mlr:miller fusermount3:fuse3 shellcheck:shellcheck gcc:build-essential /usr/bin/python3:python3 rsync:rsync tmux:tmux \
+need jq:jq mlr:miller fusermount3:fuse3 shellcheck:shellcheck gcc:build-essential /usr/bin/python3:python3 rsync:rsync tmux:tmux \
   gawk:gawk bzip2:bzip2 zstd:zstd lz4:lz4 xz:xz-utils ps:procps logrotate:logrotate curl:curl /usr/bin/time:time javac:default-jdk-headless mvn:maven \
   slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
 need_python

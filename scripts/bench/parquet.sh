@@ -25,12 +25,18 @@ make_orders() {
 }
 
 group_parquet() {
+  # The two spell timestamps and decimals differently, so the rest is compared.
+  local sums="cat out/* | awk -F '[:,]' '{ ids += \$2; customers += \$4 } END { printf \"%d %.0f %.0f\", NR, ids, customers }'"
   need_python
   data orders.parquet
-  enter run 'mrfs run -q ../orders.parquet -j $CORES -o out'
-  enter DuckDB "duck \"COPY (FROM '../orders.parquet') TO 'out' (FORMAT json, PER_THREAD_OUTPUT)\""
-  # The two spell timestamps and decimals differently, so the rest is compared.
-  race orders.parquet "cat out/* | awk -F '[:,]' '{ ids += \$2; customers += \$4 } END { printf \"%d %.0f %.0f\", NR, ids, customers }'"
+  enter stdout 'mrfs run -q ../orders.parquet -j $CORES > out/all' 'mkdir out'
+  enter DuckDB "duck \"COPY (FROM '../orders.parquet') TO 'out/all' (FORMAT json)\"" 'mkdir out'
+  # A commit waits for the disk, so here DuckDB does too.
+  enter committed 'mrfs run -q ../orders.parquet -j $CORES -o out'
+  enter 'DuckDB, then `sync`' "duck \"COPY (FROM '../orders.parquet') TO 'out' (FORMAT json, PER_THREAD_OUTPUT)\"; sync out/*"
+  race orders.parquet "$sums"
   less_pythons_start DuckDB
-  ratio 'Parquet to JSON lines' run DuckDB 0.8
+  less_pythons_start 'DuckDB, then `sync`'
+  ratio 'Parquet to JSON lines, in one file' stdout DuckDB 0.8
+  ratio 'Parquet to JSON lines, in parts on disk' committed 'DuckDB, then `sync`' 0.8
 }
