@@ -110,6 +110,9 @@ func (s *Stage) newStream(at, dest string) (out *stream, err error) {
 	if traits := s.dir.st.traits; traits.OSPaths || traits.Tries == 1 {
 		out.direct, err = s.create(at, dest)
 		out.w = out.direct
+		if dest != "" {
+			out.w = writingBehind(out.direct, s.dir.st.Store, at)
+		}
 	} else {
 		out.scratch, err = spool.Scratch(s.tmp)
 		out.w = out.scratch
