@@ -4,7 +4,7 @@ import "testing"
 
 func TestArchivesAndDocumentsThroughAMount(t *testing.T) {
 	t.Parallel()
-	eachUser(t, func(t *testing.T, s *sandbox) {
+	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.sh(`
 			mkdir d; for i in 1 2 3; do seq $i 900 > d/$i.txt; done
 			tar -czf a.tgz d/?.txt; tar -cf a.tar d/?.txt; /usr/bin/python3 -m zipfile -c a.zip d/?.txt

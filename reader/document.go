@@ -24,7 +24,7 @@ type gap struct {
 func (s *frames) passGap() (err error) {
 	if !s.pastGap {
 		g := gap{s.file, s.w, s.nesting}
-		err = s.framing.gap(&g)
+		err = s.gap(&g)
 		if ignoreEOF(err) != nil {
 			return err
 		}
