@@ -1,18 +1,33 @@
 #!/usr/bin/env bash
 # Lints, then runs every test with the race detector, against real mounts and real
-# Hadoop and Slurm clusters on loopback. Arguments replace ./... for go test.
+# Hadoop, Slurm and S3 servers on loopback. Arguments replace ./... for go test.
+#
+# --quick is for everyday work: no linters, no clusters, no race detector and no long trials.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib.sh
 source scripts/lib.sh
 
-need jq:jq mlr:miller fusermount3:fuse3 shellcheck:shellcheck gcc:build-essential /usr/bin/python3:python3 rsync:rsync tmux:tmux \
-  gawk:gawk bzip2:bzip2 zstd:zstd lz4:lz4 xz:xz-utils ps:procps logrotate:logrotate curl:curl /usr/bin/time:time javac:default-jdk-headless mvn:maven \
-  slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
+# run_tests ARG... is go test, with a line for each package and for each test that takes a second.
+run_tests() {
+  # Many tests mostly wait, so more of them run at once than there are cores.
+  "$(go -C tools tool -n gotestsum)" --format testname -- -parallel $(($(nproc) * 2)) -timeout 30m "$@" |
+    grep --line-buffered -vE '^(EMPTY |(PASS|SKIP) .*\(0\.[0-9]+s\)$|PASS [^ ]*\.[^ ]*/)'
+}
+
+need fusermount3:fuse3 gcc:build-essential /usr/bin/python3:python3 rsync:rsync tmux:tmux jq:jq mlr:miller gawk:gawk mawk:mawk \
+  bzip2:bzip2 zstd:zstd lz4:lz4 xz:xz-utils ps:procps logrotate:logrotate curl:curl /usr/bin/time:time
 need_python
 # Where there is no udev to do it, let the tests' ordinary user mount too.
 if [[ $EUID == 0 && ${CI:-} == true ]]; then chmod 666 /dev/fuse; fi
 
+if [[ ${1:-} == --quick ]]; then
+  shift
+  CI='' CGO_ENABLED=0 run_tests -short -trimpath "${@:-./...}"
+  exit
+fi
+
+need shellcheck:shellcheck javac:default-jdk-headless mvn:maven slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
 echo "Linting"
 scripts/lint.sh
 
@@ -35,5 +50,4 @@ start hadoop --yarn
 start slurm
 start s3
 
-# Many tests mostly wait, so more of them run at once than there are cores.
-GORACE=atexit_sleep_ms=0 go test -race -parallel $(($(nproc) * 2)) -count 1 -timeout 30m "${@:-./...}"
+GORACE=atexit_sleep_ms=0 run_tests -race -count 1 "${@:-./...}"

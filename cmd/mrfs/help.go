@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,9 @@ import (
 )
 
 const helpWidth = 100
+
+// commonFlags is the annotation that lists the flags with which a command's help opens.
+const commonFlags = "common flags"
 
 // groupFlagsInHelp lists flags by group, in the option table's order.
 func groupFlagsInHelp(root *cobra.Command) {
@@ -24,15 +28,24 @@ func groupedFlags(cmd *cobra.Command, width int) string {
 	var titles []string
 	groups := map[string]*pflag.FlagSet{}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		title := "Flags"
-		if group := flag.Annotations[job.GroupAnnotation]; group != nil {
-			title = group[0] + " options"
-		}
+	add := func(title string, flag *pflag.Flag) {
 		if groups[title] == nil {
 			titles, groups[title] = append(titles, title), &pflag.FlagSet{}
 		}
 		groups[title].AddFlag(flag)
+	}
+	common := strings.Fields(cmd.Annotations[commonFlags])
+	for _, name := range common {
+		add("What most jobs need", cmd.Flags().Lookup(name))
+	}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		switch group := flag.Annotations[job.GroupAnnotation]; {
+		case slices.Contains(common, flag.Name):
+		case group != nil:
+			add(group[0]+" options", flag)
+		default:
+			add("Flags", flag)
+		}
 	})
 	var out strings.Builder
 	for _, title := range titles {

@@ -27,6 +27,7 @@ written as $MRFS_OUT/NAME/BASE goes to the output NAME. No FUSE is needed.` + jo
   mrfs run big.csv --table --key-by city --reduce ':sum amount'
   mrfs run big.csv --table -o by-city --route '{col:city}.csv'
   mrfs run /shared/logs --map ./parse.py --file parse.py --reduce :sum -o /shared/sums --engine slurm`,
+		Annotations: map[string]string{commonFlags: "map reduce out table key-by sort jobs split-size if-exists head"},
 	}
 	flags := job.Bind(cmd.Flags(), job.Shuffle, job.Run)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
