@@ -101,7 +101,7 @@ for chunk in map(chunks.column, range(chunks.num_columns)):
 
 func TestParquetIsRoutedFromRunAndTheMount(t *testing.T) {
 	t.Parallel()
-	eachUser(t, func(t *testing.T, s *sandbox) {
+	eachUser(t, func(_ *testing.T, s *sandbox) {
 		s.want(`seq 300 | awk '{ printf "k%d\t{\"n\":%d}\n", $1 % 100, $1 }' > keyed
 			job='--out-format parquet --out-schema n:int'
 			mrfs run -q keyed --split-size 1000 -o ran $job --route 'key={key}/data.parquet'

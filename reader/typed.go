@@ -97,7 +97,7 @@ func (f *File) Columns() ([]Column, error) {
 		names = rows.Names(t.columns)
 	}
 	for _, c := range t.columns {
-		types[c.Name] = cmp.Or(types[c.Name], c.Type.String())
+		types[c.Name] = cmp.Or(types[c.Name], fmt.Sprint(c.Type))
 	}
 	columns := make([]Column, len(names))
 	for i, name := range names {

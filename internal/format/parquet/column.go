@@ -223,7 +223,7 @@ func (c *column) readPageV2(h dataHeaderV2, stored cursor, size int) {
 func (c *column) openValues(encoding format.Encoding, data cursor) {
 	c.indexesText = false
 	switch {
-	case encoding == format.RLEDictionary, encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary, encoding == oldDictionary:
 		c.openIndices(data)
 	case c.holdsArrays():
 		c.arrays = c.leaf.arrays(encoding, data)

@@ -9,6 +9,9 @@ import (
 // textBudget is what a Reader's columns share for dictionaries that are kept as text.
 const textBudget = 16 << 20
 
+// oldDictionary is the encoding that older writers give both a dictionary and its indices.
+const oldDictionary = format.PlainDictionary //nolint:staticcheck // it is deprecated only for writing
+
 // A dictionary is the values that a chunk's pages refer to by index. One that is small and
 // much used is kept as text, so each entry is rendered once. Text takes several times the
 // memory, so any other stays as it is stored.
@@ -24,7 +27,7 @@ type dictionary struct {
 // readDictionary takes its entries from the present page.
 func (c *column) readDictionary(h format.DictionaryPageHeader) {
 	d := &c.dictionary
-	if d.present || h.NumValues < 0 || h.Encoding != format.Plain && h.Encoding != format.PlainDictionary {
+	if d.present || h.NumValues < 0 || h.Encoding != format.Plain && h.Encoding != oldDictionary {
 		corrupt("a dictionary is not the first, or its header is wrong")
 	}
 	d.present, d.count = true, int(h.NumValues)

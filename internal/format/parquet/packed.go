@@ -122,9 +122,9 @@ func fill(dst []int32, v int32) {
 // packed run for a hybrid.
 func repack(c *cursor, count int, width uint) []byte {
 	src := c.take(bitpack.ByteCount(uint(count) * width))
-	head := binary.AppendUvarint(nil, uint64(count+7)/8<<1|1)
-	run := append(head, make([]byte, len(src))...)
-	dst := run[len(head):]
+	run := binary.AppendUvarint(nil, uint64(count+7)/8<<1|1)
+	run = append(run, make([]byte, len(src))...)
+	dst := run[len(run)-len(src):]
 	for from := range uint(count) * width {
 		to := from - from%width + width - 1 - from%width
 		dst[to/8] |= src[from/8] >> (7 - from%8) & 1 << (to % 8)

@@ -138,7 +138,7 @@ func SchemaString(fields []Field) string {
 		if name == "" || len(quoted) != len(name)+2 || strings.ContainsAny(name, ":,<>") || strings.TrimSpace(name) != name {
 			name = quoted
 		}
-		parts[i] = name + ":" + f.Type.String()
+		parts[i] = fmt.Sprintf("%s:%s", name, f.Type)
 	}
 	return strings.Join(parts, ",")
 }
