@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -99,10 +100,16 @@ func (p *pipe) rest(event int16) bool {
 	return fds[0].Revents == 0
 }
 
+const drainBuffer = 256 << 10
+
+var drainBuffers = sync.Pool{New: func() any { return new([drainBuffer]byte) }}
+
 // drain copies the command's output to w. Once the command has ended it takes
 // only what the pipe then holds: a daemon may keep the other end open for good.
 func (p *pipe) drain(w io.Writer) error {
-	buf := make([]byte, min(p.capacity, 256<<10))
+	whole := drainBuffers.Get().(*[drainBuffer]byte)
+	defer drainBuffers.Put(whole)
+	buf := whole[:min(p.capacity, drainBuffer)]
 	for left := -1; left != 0; {
 		n, err := unix.Read(p.fd, buf)
 		switch {

@@ -25,6 +25,8 @@ type script struct {
 	substitutesOutput bool
 	// testsGrep is set if a grep may give statusNoMatch.
 	testsGrep bool
+	// isOneGrep is set if the script is a grep alone, and isPlain if it runs with no shell.
+	isOneGrep, isPlain bool
 
 	// checked holds the text of each command that can report, by its number.
 	checked    []string
@@ -45,6 +47,7 @@ func strict(source string, bash bool) (string, *script) {
 	if err != nil {
 		return source, s // the shell explains it best
 	}
+	s.isOneGrep = len(file.Stmts) == 1 && isGrep(file.Stmts[0])
 	s.survey(file)
 	s.visitList(file.Stmts, place{})
 	return s.pipelineFunctions() + s.checkFunction() + s.edited() + epilogue, s

@@ -14,9 +14,9 @@ import (
 	"time"
 )
 
-// Descriptors is about how many a command takes in this process: 8 while it runs, and
+// Descriptors is about how many a command takes in this process: 10 while it runs, and
 // 5 more while it starts, which not all do at once.
-const Descriptors = 10
+const Descriptors = 11
 
 // A Command is a shell script and its surroundings.
 type Command struct {
@@ -56,15 +56,7 @@ func (c Command) run(ctx context.Context, shell string, isBash bool) error {
 	}
 	defer group.release()
 
-	text, script := strict(c.Script, isBash)
-	cmd := exec.Command(shell, "-c", text)
-	if isBash {
-		// Pipefail covers what cannot be seen in the text, as under eval.
-		cmd = exec.Command(shell, "--norc", "-o", "pipefail", "-c", text, "bash")
-	}
-	cmd.Dir, cmd.Env = c.Dir, c.Env
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group.leader.Process.Pid}
-	pipes, err := startPiped(cmd, group.ended)
+	cmd, script, pipes, err := c.start(group, shell, isBash)
 	if err != nil {
 		return err
 	}
@@ -110,6 +102,30 @@ func (c Command) run(ctx context.Context, shell string, isBash bool) error {
 		}
 	}
 	return nil
+}
+
+// start leaves a plain command that will not start to the shell, which can run a
+// script with no #! line, and explains the rest best.
+func (c Command) start(g *group, shell string, isBash bool) (*exec.Cmd, *script, pipes, error) {
+	text, script := strict(c.Script, isBash)
+	start := func(cmd *exec.Cmd) (pipes, error) {
+		cmd.Dir, cmd.Env = c.Dir, c.Env
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.leader.Process.Pid}
+		return startPiped(cmd, g.ended)
+	}
+	if cmd := c.plainCommand(); cmd != nil {
+		if started, err := start(cmd); err == nil {
+			script.isPlain = true
+			return cmd, script, started, nil
+		}
+	}
+	cmd := exec.Command(shell, "-c", text)
+	if isBash {
+		// Pipefail covers what cannot be seen in the text, as under eval.
+		cmd = exec.Command(shell, "--norc", "-o", "pipefail", "-c", text, "bash")
+	}
+	started, err := start(cmd)
+	return cmd, script, started, err
 }
 
 func (c Command) writers(g *group, p pipes, s *script) *writers {

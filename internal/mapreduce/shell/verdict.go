@@ -78,6 +78,8 @@ func (s *script) explain(err error) error {
 	switch status := exit.Sys().(syscall.WaitStatus); {
 	case status.Signaled():
 		return fmt.Errorf("killed by %s", signalName(status.Signal()))
+	case status.ExitStatus() == 1 && s.isPlain && s.isOneGrep:
+		return nil
 	case status.ExitStatus() == statusNoMatch && s.testsGrep:
 		return statusError(1)
 	default:

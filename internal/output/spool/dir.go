@@ -11,18 +11,23 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
 const dirPrefix = "mrfs-spool-"
 
-// A Dir is a private directory. If its process dies, the next [NewDir] beside
-// it removes it.
+// A Dir is a private directory. If its process dies, the next process to make one
+// beside it removes it.
 type Dir struct {
 	Path string
 	lock *os.File
 }
+
+// swept holds the directories that [NewDir] has swept. Once a process is enough, and
+// each task makes a Dir.
+var swept sync.Map
 
 // NewDir makes a Dir under tmp, or under the system's directory if that is empty.
 func NewDir(tmp string) (*Dir, error) {
@@ -30,7 +35,10 @@ func NewDir(tmp string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	Sweep(tmp)
+	_, done := swept.LoadOrStore(tmp, true)
+	if !done {
+		Sweep(tmp)
+	}
 	for {
 		path, err := os.MkdirTemp(tmp, dirPrefix)
 		if err != nil {
