@@ -2,7 +2,7 @@
 # Times mrfs and its peers on the same work, checks that they agree, and prints the
 # ratios as Markdown. It needs 15 GiB of disk, and root for the rows that say so.
 #
-#   scripts/bench.sh [GROUP...]   mount decode write run count sort gzip split_gzip bzip2 route csv tables parquet pipe hdfs s3 scale
+#   scripts/bench.sh [GROUP...]   mount decode write run count sort gzip split_gzip bzip2 route csv tables parquet pipe tiny hdfs s3 scale
 #
 # ROUNDS (5) is how often each is run. MIB (1024) scales all data. CHART=FILE draws an SVG.
 # PAUSE (5) is how many seconds the machine idles before each timed run.
@@ -16,7 +16,7 @@ for part in "$repo"/scripts/bench/*.sh; do
   source "$part"
 done
 
-(($# > 0)) || set -- mount decode write run count sort gzip split_gzip bzip2 route csv tables parquet pipe hdfs s3 scale
+(($# > 0)) || set -- mount decode write run count sort gzip split_gzip bzip2 route csv tables parquet pipe tiny hdfs s3 scale
 for group; do
   declare -F "group_$group" > /dev/null || { sed -n '2,/^set /s/^# \{0,1\}//p' "$0" >&2; exit 2; }
 done

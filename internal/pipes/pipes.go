@@ -215,7 +215,8 @@ func (p *pipe) settle(stream bool) error {
 	ctx, in := context.Background(), p.input
 	// These options size the splits by all of the input.
 	needsAll := in.Maps > 0 || in.Combine && len(in.Paths) > 1
-	if in.Head > 0 || stream && !needsAll {
+	isArchive := in.Members != ""
+	if !isArchive && (in.Head > 0 || stream && !needsAll) {
 		c, err := p.firstRecord(ctx)
 		switch {
 		case err != nil:
