@@ -157,3 +157,26 @@ func TestOnlyNewGivesEveryLineOnceWhileLogsRotateAndJobsDie(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyNewDoesNotTakeTheCopyOfARotatingLogForASecondFile(t *testing.T) {
+	t.Parallel()
+	// The copy's time stays fresh however slow the machine is, so the job cannot pass it by.
+	newSandbox(t).want(`job() { mrfs run -q 'app.log*' --only-new -o out; }
+		echo 1 > app.log; job; echo 2 >> app.log
+		cp app.log app.log.1; touch -d tomorrow app.log.1
+		{ sleep 0.3; : > app.log; } &
+		job || true; wait; job; sort out/part-* | xargs`, "1 2\n")
+}
+
+func TestOnlyNewOnS3(t *testing.T) {
+	t.Parallel()
+	s := onS3(newSandbox(t))
+	const job = `mrfs run -q $S/in --only-new -o $S/out; mrfs cat $S/out | sort | xargs`
+	s.bucket.Put("in/a", "1\n")
+	s.want(job, "1\n")
+	s.bucket.Put("in/a", "1\n2\n")
+	s.bucket.Put("in/b", "1\n")
+	s.want(job, "1 1 2\n")
+	s.bucket.Put("in/a", "1\n2\n")
+	s.want(job+"; "+job, "1 1 2\n1 1 2\n")
+}
