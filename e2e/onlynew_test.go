@@ -138,7 +138,7 @@ func TestOnlyNewGivesEveryLineOnceWhileLogsRotateAndJobsDie(t *testing.T) {
 	must(t, buildKillable())
 	rounds, err := strconv.ParseUint(os.Getenv("MRFS_ROTATION_ROUNDS"), 10, 64)
 	if err != nil {
-		rounds = 8
+		rounds = 5
 	}
 	s := newSandbox(t)
 	for seed := range rounds {

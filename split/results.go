@@ -154,8 +154,8 @@ func (g *globber) hiddenNote() string {
 	slices.Sort(names)
 	names = slices.Compact(names)
 	// The commit's own names are the least likely to be what the user meant.
-	others := slices.DeleteFunc(slices.Clone(names), result.Reserved)
-	names = append(others, slices.DeleteFunc(names, func(name string) bool { return !result.Reserved(name) })...)
+	own := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !result.Reserved(name) })
+	names = append(slices.DeleteFunc(names, result.Reserved), own...)
 	if len(names) > most {
 		names = append(names[:most], fmt.Sprint(len(names)-most, " more"))
 	}
