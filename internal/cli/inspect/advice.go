@@ -71,6 +71,8 @@ func (in *input) obstacle(f *file) (why, fix string) {
 	case f.Obstacle != "":
 		why, fix, _ = strings.Cut(f.Obstacle, "; ")
 		return why, cmp.Or(fix, "store it in smaller pieces")
+	case f.Member != nil && !f.Member.Place.Seekable():
+		return "in its archive it can be read only from its start", "extract it first"
 	case !in.Reader.SplitCompressed && codec != "" && !in.Reader.Splittable(f.Path) && onRequest.Splittable(f.Path):
 		return codec + " can be read only from its start", "add --split-compressed, or store it plain or as bzip2"
 	case codec == "" || in.Reader.IsText() && (reader.Options{Codec: codec}).Splittable(f.Path):

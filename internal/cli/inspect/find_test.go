@@ -145,6 +145,7 @@ func TestFindInEachFormat(t *testing.T) {
 		"$DATA/sequence/none.seq --split-size 100K", "$DATA/sequence/block-lz4.seq --split-size 128K", "testdata/rcfile/plain.rc --split-size 5K",
 		"$DATA/codec/bzip2-multi-stream.bz2 --maps 2", "$DATA/codec/gzip.gz", "$DATA/codec/gzip-bom-crlf.gz --lines 3",
 		"$DATA/combine/small --combine --split-size 400", "$DATA/whole/several --format whole", "$DATA/text/chinese.txt --head 3",
+		"testdata/typed/events-none.parquet --split-size 3K", "testdata/typed/events-null.avro --split-size 5K",
 	} {
 		t.Run(job, func(t *testing.T) {
 			plan := planOf(t, strings.Fields(strings.Replace(job, "$DATA", "testdata/conformance/data", 1))...)
@@ -171,6 +172,7 @@ func TestWhatASearchSays(t *testing.T) {
 	}
 	inTempDir(t, map[string]string{
 		"a": numbers.String(), "b": "one\r\ntwo\r\n", "t.csv": "id,note\n1,\"first\nsecond\"\n2,x\n", "nul": "a\nb\x00c\x00",
+		"d.json": "[\n  {\"a\": 1},\n  {\"a\": 2,\n   \"b\": 3}\n]\n", "d.xml": "<r>\n<i>1</i>\n<i>\n2</i>\n</r>\n",
 		"titled": "# title\nid\n1\n", "utf16": "\xff\xfea\x00\n\x00b\x00\n\x00",
 	})
 	for _, c := range []struct {
@@ -195,6 +197,11 @@ func TestWhatASearchSays(t *testing.T) {
 		{"titled --skip 1 --header repeat", "1", "Match in line 3 of titled"},
 		{`nul --delimiter \0`, 2, "Record 2 goes to split-00000"},
 		{"a b --format whole", "^two$", "Match in record 1 of b"},
+		{"d.json --format json --split-size 8", 3, "Line 3 goes to split-00001. The value starts at 16"},
+		{"d.json --format json", `"b": 3`, "Match in line 4 of d.json"},
+		{"d.json --format json", `2,"b":3`, "Match in line 3 of d.json"},
+		{"d.json --format json", 5, "line 5 of d.json is in no record"},
+		{"d.xml --format xml --element i", "^2", "Match in line 4 of d.xml"},
 		{"utf16", "b", "Line 2 goes to split-00000"},
 		{"a --max-record 5", "x", "max-record"},
 	} {

@@ -52,11 +52,16 @@ func matching(pattern *regexp.Regexp) picker {
 			joined = append(append(append(joined[:0], rec.Key...), '\t'), rec.Value...)
 			text = joined
 		}
-		if !pattern.Match(text) {
+		found, stored := pattern.Match(text), bytes.HasPrefix(rec.Framed, text)
+		// A record such as a JSON value is shown otherwise than it is stored, and the user may have seen either.
+		if rec.Framed != nil && !stored && pattern.Match(bytes.TrimRight(rec.Framed, "\r\n")) {
+			text, found, stored = bytes.TrimRight(rec.Framed, "\r\n"), true, true
+		}
+		if !found {
 			return nil, nil
 		}
 		at := int64(pattern.FindIndex(text)[0])
-		if at < int64(len(rec.Framed)) && bytes.HasPrefix(rec.Framed, text) {
+		if stored && at < int64(len(rec.Framed)) {
 			r, err := s.newRow(rec, rec.Start+at)
 			return &r, err
 		}
