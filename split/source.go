@@ -22,9 +22,10 @@ var ErrChanged = errors.New("the input changed since the job began")
 // A source is a planned file, open only while it is in use, and held to the
 // snapshot each time it is opened.
 type source struct {
-	store store.Store
-	file  *File
-	grown func() bool
+	store    store.Store
+	file     *File
+	growth   sync.Once
+	hasGrown bool
 	// rewritable means that the file can change under an open handle.
 	rewritable bool
 	// lastRecord says what became of a last record with no end. latestSize is as the last check found it.
@@ -41,27 +42,33 @@ func newSource(st store.Store, f *File) *source {
 	if f.Member != nil {
 		st = withArchives(st).of(f)
 	}
-	s := &source{store: st, file: f, sample: f.Sample, rewritable: store.TraitsOf(st, f.Path).Rewritable}
-	// Asked once, so that every read agrees on the last line.
-	s.grown = sync.OnceValue(func() bool {
-		if f.Live {
-			s.lastRecord.Store(lastRecordDropped)
-			return true
-		}
-		handle, err := s.acquire(false)
-		if err != nil {
-			return false
-		}
-		defer s.close()
-		now, err := handle.Stat()
-		if err == nil && (now.Size > f.Size || now.Unfinished) {
-			s.lastRecord.Store(lastRecordDropped)
-			return true
-		}
-		s.lastRecord.Store(lastRecordKept)
+	return &source{store: st, file: f, sample: f.Sample, rewritable: store.TraitsOf(st, f.Path).Rewritable}
+}
+
+// grown reports whether the file goes on past its planned length. It looks only
+// once, so that every read agrees on the last line.
+func (s *source) grown() bool {
+	s.growth.Do(func() { s.hasGrown = s.lookForGrowth() })
+	return s.hasGrown
+}
+
+func (s *source) lookForGrowth() bool {
+	if s.file.Live {
+		s.lastRecord.Store(lastRecordDropped)
+		return true
+	}
+	handle, err := s.acquire(false)
+	if err != nil {
 		return false
-	})
-	return s
+	}
+	defer s.close()
+	now, err := handle.Stat()
+	if err == nil && (now.Size > s.file.Size || now.Unfinished) {
+		s.lastRecord.Store(lastRecordDropped)
+		return true
+	}
+	s.lastRecord.Store(lastRecordKept)
+	return false
 }
 
 func (s *source) forReader(warn func(string)) reader.Source {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -56,7 +58,21 @@ func planToRead(j *job.Job) (*split.Plan, *split.Opener, error) {
 	for _, message := range slices.Concat(j.Warnings, plan.Warnings) {
 		warn(message)
 	}
+	collectSoonerIfLarge(plan)
 	return plan, split.NewOpener(stores, warn), nil
+}
+
+// collectSoonerIfLarge keeps garbage from doubling the memory of a job whose heap
+// is mostly its list of files, as Go's default would let it. $GOGC overrides this.
+func collectSoonerIfLarge(plan *split.Plan) {
+	const manyFiles, garbagePercent = 50_000, 30
+	files := 0
+	for _, in := range plan.Inputs {
+		files += len(in.Files)
+	}
+	if files >= manyFiles && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(garbagePercent)
+	}
 }
 
 // warnIfHeadless is for commands that hand out single splits.
