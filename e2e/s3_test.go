@@ -142,6 +142,10 @@ func TestS3FromAClustersWorkers(t *testing.T) {
 		grep -c -e `+s3test.Secret+` log || true`, "a\t2\nb\t1\n0\n")
 	s.wantTidy()
 
+	s.bucket.Put("n.csv.gz", s.sh(`seq 300000 | gzip`))
+	s.want(standIn+`XDG_CACHE_HOME=/dev/null mrfs run -q $S/n.csv.gz --split-compressed --maps 3 --map 'wc -l' --engine slurm |
+		awk '$1 > 0 { n += $1; filled++ } END { print filled, n }'`, "3 300000\n")
+
 	s.proxy.Follow(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		if r.Header.Get("Authorization") != "" {
 			t.Errorf("%s is signed", s3test.Describe(r))
