@@ -9,13 +9,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mrfs/internal/base/warning"
 	"mrfs/internal/format/dialect"
 	"mrfs/internal/output/commit"
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/result"
 	"mrfs/internal/output/spool"
 	"mrfs/internal/output/tree"
-	"mrfs/internal/warning"
 	"mrfs/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mrfs/internal/identity"
+	"mrfs/internal/base/identity"
 	"mrfs/internal/output/commit"
 	"mrfs/internal/output/encode"
 	"mrfs/store"

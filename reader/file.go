@@ -10,8 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"mrfs/internal/base/warning"
 	"mrfs/internal/codec"
-	"mrfs/internal/warning"
 )
 
 // A Source is a file's stored bytes.

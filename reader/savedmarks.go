@@ -8,8 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"mrfs/internal/identity"
-	"mrfs/internal/indexcache"
+	"mrfs/internal/base/identity"
+	"mrfs/internal/codec/indexcache"
 )
 
 // savedMarks keeps some of a compressed file's marks for later jobs. The codec's own

@@ -9,6 +9,9 @@ export CGO_ENABLED=0 GOFLAGS
 
 go vet ./...
 "$(go -C tools tool -n golangci-lint)" run
+for package in $(go list -f '{{if .GoFiles}}{{.ImportPath}}{{end}}' ./...); do
+  grep -qF "\"**/${package#mrfs/}/*.go\"" .golangci.yml || { echo "$package has no list of allowed imports in .golangci.yml" >&2; exit 1; }
+done
 find .ci/run scripts testdata/released -type f \( -name '*.sh' -o -name run \) -exec shellcheck -x {} +
 
 # apidiff exits 0 whatever it finds. At a release, renew the snapshot with: apidiff -m -w api mrfs

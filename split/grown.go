@@ -3,7 +3,7 @@ package split
 import (
 	"fmt"
 
-	"mrfs/internal/warning"
+	"mrfs/internal/base/warning"
 	"mrfs/reader"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mrfs/internal/warning"
+	"mrfs/internal/base/warning"
 	"mrfs/reader"
 )
 

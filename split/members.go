@@ -8,9 +8,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"mrfs/internal/base/warning"
 	"mrfs/internal/codec"
 	"mrfs/internal/format/archive"
-	"mrfs/internal/warning"
 	"mrfs/reader"
 	"mrfs/store"
 )

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mrfs/internal/ledger"
+	"mrfs/internal/input/ledger"
 	"mrfs/reader"
 	"mrfs/store"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"mrfs/internal/warning"
+	"mrfs/internal/base/warning"
 	"mrfs/reader"
 	"mrfs/store"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"mrfs/internal/warning"
+	"mrfs/internal/base/warning"
 	"mrfs/reader"
 	"mrfs/store"
 )

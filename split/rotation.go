@@ -7,7 +7,7 @@ import (
 	"path"
 	"time"
 
-	"mrfs/internal/ledger"
+	"mrfs/internal/input/ledger"
 	"mrfs/reader"
 	"mrfs/store"
 )

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mrfs/internal/warning"
+	"mrfs/internal/base/warning"
 	"mrfs/reader"
 	"mrfs/store"
 )

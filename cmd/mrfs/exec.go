@@ -15,10 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mrfs/internal/base/interrupt"
 	"mrfs/internal/cli/job"
-	"mrfs/internal/interrupt"
 	"mrfs/internal/mount/control"
-	"mrfs/internal/rerun"
+	"mrfs/internal/output/rerun"
 )
 
 func execCommand() *cobra.Command {

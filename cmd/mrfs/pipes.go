@@ -5,7 +5,7 @@ import (
 	"syscall"
 
 	"mrfs/internal/cli/job"
-	"mrfs/internal/pipes"
+	"mrfs/internal/input/pipes"
 	"mrfs/store"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"mrfs/internal/base/identity"
 	"mrfs/internal/cli/job"
-	"mrfs/internal/identity"
 	"mrfs/internal/mapreduce/runner"
 	"mrfs/split"
 )

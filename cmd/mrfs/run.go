@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mrfs/internal/base/interrupt"
 	"mrfs/internal/cli/inspect"
 	"mrfs/internal/cli/job"
-	"mrfs/internal/interrupt"
 	"mrfs/internal/mapreduce/runner"
 	"mrfs/internal/output/route"
 	"mrfs/split"

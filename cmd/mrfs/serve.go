@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"mrfs/fsnode"
-	"mrfs/internal/identity"
+	"mrfs/internal/base/identity"
 	"mrfs/internal/mapreduce/runner"
 	"mrfs/internal/mount/control"
 	"mrfs/internal/mount/mapdir"
+	"mrfs/internal/output/rerun"
 	"mrfs/internal/output/route"
-	"mrfs/internal/rerun"
 	"mrfs/outputs"
 	"mrfs/split"
 )

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"mrfs/internal/base/interrupt"
 	"mrfs/internal/cli/job"
-	"mrfs/internal/interrupt"
 	"mrfs/internal/mount/control"
 )
 

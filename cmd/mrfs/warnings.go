@@ -3,7 +3,7 @@ package main
 import (
 	"sync"
 
-	"mrfs/internal/warning"
+	"mrfs/internal/base/warning"
 )
 
 var warned warning.Set

@@ -7,7 +7,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"mrfs/internal/indexcache"
+	"mrfs/internal/codec/indexcache"
 )
 
 // A memberSum is a gzip trailer for as much of a member as has been decoded.

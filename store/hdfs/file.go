@@ -11,7 +11,7 @@ import (
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
-	"mrfs/internal/readahead"
+	"mrfs/internal/input/readahead"
 	"mrfs/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"mrfs/internal/readahead"
+	"mrfs/internal/input/readahead"
 	"mrfs/store"
 )
 

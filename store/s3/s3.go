@@ -20,7 +20,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"mrfs/internal/readahead"
+	"mrfs/internal/input/readahead"
 	"mrfs/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"mrfs/internal/ledger"
+	"mrfs/internal/input/ledger"
 	"mrfs/internal/output/commit"
 	"mrfs/split"
 	"mrfs/store"

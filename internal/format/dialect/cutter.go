@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"mrfs/internal/offheap"
+	"mrfs/internal/base/offheap"
 )
 
 // MaxRow bounds the memory that one unfinished row can take.

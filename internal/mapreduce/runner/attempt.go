@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 
-	"mrfs/internal/ctxio"
+	"mrfs/internal/base/ctxio"
+	"mrfs/internal/input/pipes"
 	"mrfs/internal/mapreduce/shell"
 	"mrfs/internal/mapreduce/shuffle"
 	"mrfs/internal/output/commit"
-	"mrfs/internal/pipes"
 	"mrfs/outputs"
 	"mrfs/split"
 	"mrfs/store"

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"mrfs/internal/base/warning"
 	"mrfs/internal/cli/printable"
 	"mrfs/internal/cli/progress"
-	"mrfs/internal/warning"
 )
 
 // A display words what a job says on stderr. It is safe for concurrent use.

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"mrfs/internal/input/pipes"
 	"mrfs/internal/mapreduce/engine"
 	"mrfs/internal/mapreduce/shuffle"
-	"mrfs/internal/pipes"
 	"mrfs/outputs"
 	"mrfs/reader"
 	"mrfs/split"

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mrfs/internal/input/pipes"
 	"mrfs/internal/output/route"
-	"mrfs/internal/pipes"
 	"mrfs/split"
 	"mrfs/store"
 )

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"strconv"
 
-	"mrfs/internal/pipes"
+	"mrfs/internal/input/pipes"
 	"mrfs/split"
 	"mrfs/store"
 )

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 
-	"mrfs/internal/ctxio"
+	"mrfs/internal/base/ctxio"
 	"mrfs/internal/format/dialect"
 )
 

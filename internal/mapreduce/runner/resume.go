@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mrfs/internal/identity"
+	"mrfs/internal/base/identity"
 	"mrfs/outputs"
 	"mrfs/split"
 )

@@ -11,8 +11,8 @@ import (
 
 	"mrfs/internal/mapreduce/engine"
 	"mrfs/internal/output/commit"
+	"mrfs/internal/output/rerun"
 	"mrfs/internal/output/spool"
-	"mrfs/internal/rerun"
 	"mrfs/outputs"
 	"mrfs/split"
 	"mrfs/store"

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strconv"
 
+	"mrfs/internal/base/ctxio"
 	"mrfs/internal/cli/printable"
-	"mrfs/internal/ctxio"
 	"mrfs/outputs"
 	"mrfs/reader"
 	"mrfs/split"

@@ -7,10 +7,10 @@ import (
 	"io"
 	"slices"
 
+	"mrfs/internal/base/warning"
 	"mrfs/internal/format/dialect"
 	"mrfs/internal/mapreduce/shuffle"
 	"mrfs/internal/output/route"
-	"mrfs/internal/warning"
 	"mrfs/outputs"
 	"mrfs/reader"
 )

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"time"
 
+	"mrfs/internal/base/versioned"
 	"mrfs/internal/format/dialect"
+	"mrfs/internal/input/pipes"
 	"mrfs/internal/mapreduce/shuffle"
-	"mrfs/internal/pipes"
-	"mrfs/internal/versioned"
 	"mrfs/outputs"
 	"mrfs/split"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"mrfs/internal/offheap"
+	"mrfs/internal/base/offheap"
 )
 
 // folding returns the sink for records on their way to a file: a built-in

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"mrfs/internal/base/offheap"
 	"mrfs/internal/format/dialect"
-	"mrfs/internal/offheap"
 )
 
 // A record, as it is sorted and stored, is data whose first keyLen bytes are its

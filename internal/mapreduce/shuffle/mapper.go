@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"mrfs/internal/base/offheap"
 	"mrfs/internal/format/dialect"
-	"mrfs/internal/offheap"
 )
 
 // CombineFunc runs a combiner. It reads some of one mapper's records, sorted,

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"mrfs/internal/offheap"
+	"mrfs/internal/base/offheap"
 
 	"golang.org/x/sys/unix"
 )

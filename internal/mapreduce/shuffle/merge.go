@@ -10,8 +10,8 @@ import (
 	"os"
 	"unsafe"
 
+	"mrfs/internal/base/offheap"
 	"mrfs/internal/cli/printable"
-	"mrfs/internal/offheap"
 )
 
 // Reader is an open map file.

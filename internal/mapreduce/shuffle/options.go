@@ -16,8 +16,8 @@ import (
 	"hash/crc32"
 	"strings"
 
+	"mrfs/internal/base/identity"
 	"mrfs/internal/format/dialect"
-	"mrfs/internal/identity"
 )
 
 // Defaults and limits.

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mrfs/internal/base/warning"
 	"mrfs/internal/cli/printable"
-	"mrfs/internal/warning"
 )
 
 // Sorted is a finished map side.

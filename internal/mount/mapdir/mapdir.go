@@ -15,10 +15,10 @@ import (
 	"sync"
 	"syscall"
 
+	"mrfs/internal/base/warning"
 	"mrfs/internal/mapreduce/shell"
 	"mrfs/internal/mapreduce/shuffle"
 	"mrfs/internal/output/spool"
-	"mrfs/internal/warning"
 	"mrfs/outputs"
 	"mrfs/store"
 )

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mrfs/internal/interrupt"
+	"mrfs/internal/base/interrupt"
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/result"
 	"mrfs/store"

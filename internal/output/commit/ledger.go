@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"mrfs/internal/ledger"
+	"mrfs/internal/input/ledger"
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/result"
 	"mrfs/store"

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"sync"
 
-	"mrfs/internal/ctxio"
+	"mrfs/internal/base/ctxio"
+	"mrfs/internal/base/warning"
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/route"
 	"mrfs/internal/output/spool"
-	"mrfs/internal/warning"
 )
 
 // A Sink turns the records of one or more writers, who take turns, into pieces.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"mrfs/internal/ctxio"
+	"mrfs/internal/base/ctxio"
 	"mrfs/internal/output/encode"
 	"mrfs/internal/output/spool"
 	"mrfs/store"

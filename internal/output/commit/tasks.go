@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"mrfs/internal/base/versioned"
 	"mrfs/internal/output/encode"
-	"mrfs/internal/versioned"
 	"mrfs/store"
 )
 

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"strings"
 
+	"mrfs/internal/base/identity"
 	"mrfs/internal/codec"
 	"mrfs/internal/format/dialect"
-	"mrfs/internal/identity"
 	"mrfs/internal/output/route"
 )
 

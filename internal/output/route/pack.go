@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"mrfs/internal/offheap"
+	"mrfs/internal/base/offheap"
 )
 
 const (

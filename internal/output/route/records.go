@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"fmt"
 
+	"mrfs/internal/base/offheap"
 	"mrfs/internal/format/dialect"
-	"mrfs/internal/offheap"
 )
 
 // Records cuts what is written to it into records.

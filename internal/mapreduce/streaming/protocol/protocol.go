@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"mrfs/internal/identity"
+	"mrfs/internal/base/identity"
 	"mrfs/split"
 )
 

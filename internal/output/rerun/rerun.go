@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 
-	"mrfs/internal/identity"
-	"mrfs/internal/versioned"
+	"mrfs/internal/base/identity"
+	"mrfs/internal/base/versioned"
 	"mrfs/outputs"
 	"mrfs/split"
 	"mrfs/store"

@@ -6,7 +6,7 @@ import (
 	"cmp"
 	"context"
 
-	"mrfs/internal/warning"
+	"mrfs/internal/base/warning"
 	"mrfs/split"
 	"mrfs/store"
 )

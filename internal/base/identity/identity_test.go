@@ -3,7 +3,7 @@ package identity_test
 import (
 	"testing"
 
-	"mrfs/internal/identity"
+	"mrfs/internal/base/identity"
 	"mrfs/split"
 )
 

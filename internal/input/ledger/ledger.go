@@ -9,7 +9,7 @@ import (
 	"errors"
 	"hash/crc32"
 
-	"mrfs/internal/versioned"
+	"mrfs/internal/base/versioned"
 )
 
 // stored is the format of a Ledger, and of each Input in it.
