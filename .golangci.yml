@@ -237,8 +237,8 @@ linters:
           allow: [$gostd, golang.org/x/sys]
         store/hdfs:
           files: ["**/store/hdfs/*.go", "!$test"]
-          allow: [$gostd, mrfs/internal/hadoop/xmlconf$, mrfs/internal/input/readahead$, mrfs/store$, github.com/cenkalti/backoff/v5,
-            github.com/colinmarc/hdfs/v2, github.com/jcmturner/gokrb5/v8, google.golang.org/protobuf]
+          allow: [$gostd, mrfs/internal/format/container$, mrfs/internal/hadoop/xmlconf$, mrfs/internal/input/readahead$, mrfs/store$,
+            github.com/cenkalti/backoff/v5, github.com/colinmarc/hdfs/v2, github.com/jcmturner/gokrb5/v8, google.golang.org/protobuf]
         store/s3:
           files: ["**/store/s3/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/input/readahead$, mrfs/store$, github.com/aws/aws-sdk-go-v2, github.com/aws/smithy-go,

@@ -64,7 +64,7 @@ func (m *blockMap) readerAt(off int64) (r *gohdfs.FileReader, err error) {
 	if status(m.info).GetFileEncryptionInfo() == nil {
 		r = new(*m.unread)
 	} else { // copies would share one cipher stream
-		if r, err = m.client.Open(m.name); err == nil {
+		if r, err = m.client.open(m.name); err == nil {
 			err = m.fetchLocations(r)
 		}
 		if err != nil {

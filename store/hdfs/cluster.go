@@ -34,6 +34,7 @@ type cluster struct {
 	// links, and everything else uses the first.
 	links   [4]link
 	listing atomic.Int32
+	token   atomic.Pointer[gohdfs.Token] // of the latest login, for messages
 
 	mu       sync.Mutex
 	answered bool
@@ -58,11 +59,11 @@ type link struct {
 // A client is the library's, with the settings for new files.
 type client struct {
 	*gohdfs.Client
+	login
 	conf        *config
 	blockSize   int64
 	replication int
 	umask       fs.FileMode
-	secure      bool
 	born        time.Time
 }
 
@@ -76,13 +77,15 @@ func (cl *cluster) connect() (*client, error) {
 	if options.Addresses, err = conf.namenodes(cl.authority); err != nil {
 		return nil, final{err}
 	}
-	if err := identify(&options); err != nil {
+	c := &client{conf: conf, born: time.Now()}
+	if c.login, err = conf.identify(cl.authority, &options); err != nil {
 		return nil, final{err}
 	}
-	c := &client{conf: conf, secure: options.KerberosClient != nil, born: time.Now()}
+	cl.token.Store(c.token)
 	if c.Client, err = gohdfs.NewClient(options); err != nil {
 		return nil, err
 	}
+	c.limitKeyServer(cl.limits.idle)
 	if err := c.learnDefaults(len(options.Addresses)); err != nil {
 		go c.Close() // it waits for the library's own calls
 		return nil, err
@@ -98,7 +101,7 @@ func (c *client) learnDefaults(namenodes int) error {
 		defaults, err = c.ServerDefaults()
 	}
 	// A refusal of the whole connection answers no call, which is all that the library reports.
-	if err != nil && !c.secure && strings.Contains(err.Error(), "unexpected sequence number") {
+	if err != nil && !c.secure() && strings.Contains(err.Error(), "unexpected sequence number") {
 		return because(fs.ErrPermission, "the NameNode turned us away, as it does if it requires Kerberos; set HADOOP_CONF_DIR to its configuration, and run kinit")
 	}
 	if err != nil {
@@ -152,7 +155,7 @@ func (cl *cluster) try(l *link, op func(*client) error) error {
 		return err
 	}
 	err = op(c)
-	if err != nil && c.secure && time.Since(c.born) > secureClientLife && (mayPass(err) || isLoginFailure(err)) {
+	if err != nil && c.secure() && time.Since(c.born) > secureClientLife && (mayPass(err) || isLoginFailure(err)) {
 		l.client.CompareAndSwap(c, nil) // left open, for the leases that it holds
 		return cl.try(l, op)
 	}
@@ -213,5 +216,11 @@ func (c *client) open(name string) (*gohdfs.FileReader, error) {
 	if checkName(name) != nil {
 		return nil, fs.ErrNotExist
 	}
-	return c.Open(name)
+	r, err := c.Open(name)
+	return r, c.blameKeyServer(err)
+}
+
+func (c *client) create(name string, replication int, mode fs.FileMode) (*gohdfs.FileWriter, error) {
+	w, err := c.CreateFile(name, replication, c.blockSize, mode)
+	return w, c.blameKeyServer(err)
 }

@@ -163,9 +163,16 @@ func splitAddress(address string) (host, port string) {
 	return strings.ToLower(host), port
 }
 
-func (c *config) isNameservice(name string) bool {
-	return slices.Contains(strings.Fields(strings.ReplaceAll(c.values["dfs.nameservices"], ",", " ")), name)
+func withPort(address, fallback string) string {
+	host, port := splitAddress(address)
+	return net.JoinHostPort(host, cmp.Or(port, fallback))
 }
+
+func (c *config) nameservices() []string {
+	return strings.Fields(strings.ReplaceAll(c.values["dfs.nameservices"], ",", " "))
+}
+
+func (c *config) isNameservice(name string) bool { return slices.Contains(c.nameservices(), name) }
 
 // namenodes returns the addresses behind a canonical authority.
 func (c *config) namenodes(authority string) ([]string, error) {
@@ -177,8 +184,7 @@ func (c *config) namenodes(authority string) ([]string, error) {
 		return nil, fmt.Errorf("%s has no dfs.namenode.rpc-address for the nameservice %s", c.dir, authority)
 	}
 	for i, address := range addresses {
-		host, port := splitAddress(address)
-		addresses[i] = net.JoinHostPort(host, cmp.Or(port, defaultPort))
+		addresses[i] = withPort(address, defaultPort)
 	}
 	return addresses, nil
 }

@@ -27,7 +27,7 @@ type final struct{ error }
 
 func (e final) Unwrap() error { return e.error }
 
-// dataFailure marks a failure between this client and the DataNodes.
+// dataFailure marks a failure between this client and the DataNodes, or the key server.
 type dataFailure struct{ error }
 
 func (e dataFailure) Unwrap() error { return e.error }
@@ -172,9 +172,12 @@ func (cl *cluster) cause(loc string, err error) error {
 		text = inner.Err.Error()
 	}
 	text = strings.TrimPrefix(text, "no available namenodes: ")
-	switch {
+	switch token := cl.token.Load(); {
 	case strings.Contains(text, "does not offer qop"):
-		return because(errors.ErrUnsupported, "a delegation token works only where hadoop.rpc.protection allows authentication, and %s does not", cl.namenodes())
+		return because(errors.ErrUnsupported, "%s, and %s does not", needsPlainCalls, cl.namenodes())
+	case isLoginFailure(err) && token != nil:
+		return because(fs.ErrPermission, "%s refused the delegation token for %s (%s); it has expired, was cancelled or is another cluster's, so get a new one, or unset %s and run kinit",
+			cl.namenodes(), token.Service, text, tokenVariable)
 	case isLoginFailure(err):
 		return because(fs.ErrPermission, "Kerberos login to %s failed (%s); run kinit, and check dfs.namenode.kerberos.principal", cl.namenodes(), text)
 	case strings.Contains(text, "StandbyException"):
@@ -232,7 +235,7 @@ func (cl *cluster) explainDenial(loc string) error {
 		}
 	}
 	fix := "set HADOOP_USER_NAME to act as another"
-	if c.secure {
+	if c.secure() {
 		fix = "run kinit to act as another"
 	}
 	return because(syscall.EACCES, "permission denied to the HDFS user %s; %s", c.User(), fix)

@@ -163,7 +163,11 @@ func (s *Store) Mkdir(dir string) error {
 		if err := checkName(name); err != nil {
 			return err
 		}
-		err := c.MkdirAll(name, 0o777&^c.umask)
+		mode, err := c.modeFor(name, 0o777)
+		if err != nil {
+			return err
+		}
+		err = c.MkdirAll(name, mode)
 		if errors.Is(err, fs.ErrExist) {
 			return final{syscall.ENOTDIR}
 		}

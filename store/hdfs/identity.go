@@ -13,32 +13,54 @@ import (
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 	krbclient "github.com/jcmturner/gokrb5/v8/client"
-	krbconfig "github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/credentials"
 )
 
-// identify says who this process is to the cluster.
-func identify(options *gohdfs.ClientOptions) (err error) {
+// A login is who this process is to a cluster with Kerberos. It is zero for any other.
+type login struct {
+	token     *gohdfs.Token
+	principal string // whose ticket it has, if it has no token
+}
+
+func (l login) secure() bool { return l != login{} }
+
+// identify says who this process is to a cluster: the owner of a token that the
+// cluster has issued, as in a YARN container, or else the owner of a ticket.
+func (c *config) identify(authority string, options *gohdfs.ClientOptions) (who login, err error) {
 	if options.KerberosClient == nil {
 		if options.User = os.Getenv("HADOOP_USER_NAME"); options.User == "" {
 			options.User, err = loginName()
 		}
-		return err
+		return who, err
 	}
-	// A YARN container has a delegation token and no ticket.
-	if file := os.Getenv("HADOOP_TOKEN_FILE_LOCATION"); file != "" {
-		if options.Token, err = gohdfs.LoadDelegationTokenFile(file); err != nil {
-			return fmt.Errorf("HADOOP_TOKEN_FILE_LOCATION: %w", err)
+	tokens, err := givenTokens()
+	if err != nil {
+		return who, err
+	}
+	who.token = c.tokenFor(authority, tokens)
+	if who.token == nil || !c.allowsTokens() {
+		options.KerberosClient, err = kerberosClient()
+		switch {
+		case err == nil && options.KerberosServicePrincipleName == "":
+			return login{}, errors.New("the cluster uses Kerberos, but hdfs-site.xml has no dfs.namenode.kerberos.principal")
+		case err == nil:
+			user := options.KerberosClient.Credentials
+			return login{principal: user.UserName() + "@" + user.Realm()}, nil
+		case who.token != nil:
+			return login{}, because(errors.ErrUnsupported, "%s, so each node needs a ticket: %v", needsPlainCalls, err)
+		case len(tokens) == 1: // The NameNode may have another address where the token was fetched.
+			who.token = tokens[0]
+		case os.Getenv(tokenVariable) != "":
+			return login{}, because(fs.ErrPermission, "%s has no token for %s, and %v", os.Getenv(tokenVariable), c.tokenServices(authority)[0], err)
+		default:
+			return login{}, err
 		}
-		options.NamenodeDialFunc = withTokenHandshake(options.NamenodeDialFunc)
-		return nil
 	}
-	if options.KerberosServicePrincipleName == "" {
-		return errors.New("the cluster uses Kerberos, but hdfs-site.xml has no dfs.namenode.kerberos.principal")
-	}
-	options.KerberosClient, err = kerberosClient()
-	return err
+	options.Token, options.NamenodeDialFunc = who.token, withTokenHandshake(options.NamenodeDialFunc)
+	return who, nil
 }
+
+const needsPlainCalls = "a delegation token works only where hadoop.rpc.protection allows authentication"
 
 func loginName() (string, error) {
 	if current, err := user.Current(); err == nil {
@@ -51,24 +73,19 @@ func loginName() (string, error) {
 }
 
 func kerberosClient() (*krbclient.Client, error) {
-	cache, err := loadTickets()
-	if err != nil {
+	settings, errSettings := loadProfile()
+	cache, err := loadTickets(settings.ticketCache())
+	if err = cmp.Or(err, errSettings); err != nil {
 		return nil, err
 	}
-	file, _, _ := strings.Cut(cmp.Or(os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf"), ":")
-	conf, err := krbconfig.Load(file)
-	if _, harmless := errors.AsType[krbconfig.UnsupportedDirective](err); err != nil && !harmless {
-		return nil, fmt.Errorf("reading the Kerberos configuration: %w", err)
-	}
-	c, err := krbclient.NewFromCCache(cache, conf)
+	c, err := krbclient.NewFromCCache(cache, settings.forLibrary())
 	if err != nil {
 		return nil, fmt.Errorf("the Kerberos ticket is unusable (%w); run kinit", err)
 	}
 	return c, nil
 }
 
-func loadTickets() (cache *credentials.CCache, err error) {
-	name := cmp.Or(os.Getenv("KRB5CCNAME"), fmt.Sprintf("/tmp/krb5cc_%d", os.Getuid()))
+func loadTickets(name string) (cache *credentials.CCache, err error) {
 	file := strings.TrimPrefix(name, "FILE:")
 	fix := fmt.Sprintf("export KRB5CCNAME=FILE:/tmp/krb5cc_%d and run kinit", os.Getuid())
 	if kind, _, typed := strings.Cut(file, ":"); typed && !strings.Contains(kind, "/") {

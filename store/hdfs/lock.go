@@ -54,7 +54,7 @@ func (s *Store) Lock(loc string) (store.Lock, error) {
 func takeLease(c *client, name string) (*gohdfs.FileWriter, error) {
 	for {
 		// Whoever may write in the directory may take over from a dead job.
-		lease, err := c.CreateFile(name, c.replication, c.blockSize, 0o666)
+		lease, err := c.create(name, c.replication, 0o666)
 		if !errors.Is(err, fs.ErrExist) {
 			return lease, err
 		}
@@ -63,7 +63,7 @@ func takeLease(c *client, name string) (*gohdfs.FileWriter, error) {
 			return nil, final{because(store.ErrLocked, "%v (on HDFS a dead job's lock lasts 60 s)", store.ErrLocked)}
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
-			return lease, err
+			return lease, c.blameKeyServer(err)
 		}
 		// Its holder has just released it, unless a directory is in the way.
 		if info, err := c.Stat(name); err == nil && info.IsDir() {

@@ -1,96 +1,97 @@
 package hdfs
 
 import (
-	"bytes"
-	"context"
-	"encoding/binary"
-	"io"
+	"fmt"
+	"maps"
 	"net"
+	"os"
 	"slices"
+	"strings"
 
-	"google.golang.org/protobuf/encoding/protowire"
+	gohdfs "github.com/colinmarc/hdfs/v2"
+
+	"mrfs/internal/format/container"
 )
 
-// A NameNode accepts a delegation token with one message, SUCCESS, which carries
-// its own proof. The library expects the proof in a CHALLENGE, answers that, and
-// only then expects SUCCESS. A tokenConn gives it both, and drops the answer.
-type tokenConn struct {
-	net.Conn
-	writes   int
-	replay   bytes.Buffer
-	accepted bool
+// tokenVariable names a file of delegation tokens, for Hadoop's client as for us.
+const tokenVariable = "HADOOP_TOKEN_FILE_LOCATION"
+
+// givenTokens returns this process's tokens for HDFS, sorted by their services.
+func givenTokens() ([]*gohdfs.Token, error) {
+	file := os.Getenv(tokenVariable)
+	if file == "" {
+		return nil, nil
+	}
+	given, err := gohdfs.LoadCredentialsFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; write it with hdfs fetchdt", tokenVariable, err)
+	}
+	tokens := slices.SortedFunc(maps.Values(given.Tokens), func(a, b *gohdfs.Token) int { return strings.Compare(a.Service, b.Service) })
+	return slices.DeleteFunc(tokens, func(t *gohdfs.Token) bool { return t.Kind != gohdfs.HDFSDelegationTokenKind }), nil
 }
 
-const (
-	tokenWrite    = 3 // after the connection's header and NEGOTIATE
-	stateField    = 2 // of RpcSaslProto
-	saslSuccess   = 0
-	saslChallenge = 3
-	maxSaslReply  = 1 << 20
-)
-
-func withTokenHandshake(dial dialFunc) dialFunc {
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		c, err := dial(ctx, network, address)
-		if err != nil {
-			return nil, err
+// tokenFile is the format of Hadoop's Credentials.writeTokenStorageFile, with no secret keys.
+func tokenFile(tokens []*gohdfs.Token) []byte {
+	data := container.AppendVInt([]byte("HDTS\x00"), int64(len(tokens)))
+	for _, t := range tokens {
+		alias := t.Service
+		for _, part := range []string{alias, string(t.Identifier), string(t.Password), t.Kind, t.Service} {
+			data = append(container.AppendVInt(data, int64(len(part))), part...)
 		}
-		return &tokenConn{Conn: c}, nil
 	}
+	return container.AppendVInt(data, 0)
 }
 
-func (c *tokenConn) Read(p []byte) (int, error) {
-	if c.replay.Len() > 0 {
-		return c.replay.Read(p)
+// tokenFor returns the token that a cluster has issued, or nil.
+func (c *config) tokenFor(authority string, tokens []*gohdfs.Token) *gohdfs.Token {
+	if len(tokens) == 0 {
+		return nil
 	}
-	return c.Conn.Read(p)
-}
-
-func (c *tokenConn) Write(p []byte) (int, error) {
-	if c.writes++; c.writes == tokenWrite+1 && c.accepted {
-		return len(p), nil
+	for _, service := range c.tokenServices(authority) {
+		if i := slices.IndexFunc(tokens, func(t *gohdfs.Token) bool { return strings.EqualFold(t.Service, service) }); i >= 0 {
+			return tokens[i]
+		}
 	}
-	n, err := c.Conn.Write(p)
-	if err == nil && c.writes == tokenWrite {
-		err = c.readVerdict()
-	}
-	return n, err
-}
-
-// A reply is its length, and then a header and a message that each have theirs.
-func (c *tokenConn) readVerdict() error {
-	length := make([]byte, 4)
-	if _, err := io.ReadFull(c.Conn, length); err != nil {
-		return err
-	}
-	reply := make([]byte, min(binary.BigEndian.Uint32(length), maxSaslReply))
-	if _, err := io.ReadFull(c.Conn, reply); err != nil {
-		return err
-	}
-	challenge := slices.Clone(reply)
-	if state := saslState(challenge); len(state) > 0 && state[0] == saslSuccess {
-		state[0], c.accepted = saslChallenge, true
-		c.replay.Write(slices.Concat(length, challenge))
-	}
-	c.replay.Write(slices.Concat(length, reply))
 	return nil
 }
 
-// saslState returns the part of a reply that starts with its state, if it has one.
-func saslState(reply []byte) []byte {
-	_, header := protowire.ConsumeBytes(reply)
-	if header < 0 {
-		return nil
+// tokenServices are the names that a token may have for a cluster. The first is
+// the one that Hadoop's client looks for.
+func (c *config) tokenServices(authority string) (services []string) {
+	const logical = "ha-hdfs:"
+	addresses, _ := c.namenodes(authority) // connect reports that there are none
+	if c.isNameservice(authority) && c.values["dfs.ha.namenodes."+authority] != "" {
+		services = append(services, logical+authority)
 	}
-	message, _ := protowire.ConsumeBytes(reply[header:])
-	for {
-		number, _, n := protowire.ConsumeField(message)
-		if n < 0 {
-			return nil
+	for _, address := range addresses {
+		byNumber := numericAddresses(address)
+		if strings.EqualFold(c.values["hadoop.security.token.service.use_ip"], "false") {
+			services = slices.Concat(services, []string{address}, byNumber)
+		} else {
+			services = slices.Concat(services, byNumber, []string{address})
 		}
-		if number == stateField {
-			return message[1:]
-		}
-		message = message[n:]
 	}
+	for _, name := range c.nameservices() {
+		if members, _ := c.namenodes(name); name == authority || slices.Contains(members, authority) {
+			services = append(services, logical+name)
+		}
+	}
+	return services
+}
+
+// numericAddresses looks up host:port. IPv4 comes first, as in Java.
+func numericAddresses(address string) (found []string) {
+	host, port := splitAddress(address)
+	ips, _ := net.LookupIP(host) // a token may still have the name
+	slices.SortStableFunc(ips, func(a, b net.IP) int { return len(b.To4()) - len(a.To4()) })
+	for _, ip := range ips {
+		found = append(found, net.JoinHostPort(ip.String(), port))
+	}
+	return found
+}
+
+// allowsTokens reports whether the NameNode takes calls that are neither signed
+// nor encrypted, which are all that the library makes with a token.
+func (c *config) allowsTokens() bool {
+	return strings.Contains(strings.ToLower(c.get("hadoop.rpc.protection", "authentication")), "authentication")
 }

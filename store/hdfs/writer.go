@@ -56,7 +56,11 @@ func (w *writer) create(c *client) (err error) {
 		if w.short = w.pipelines >= 2 && replication > 1; w.short {
 			replication--
 		}
-		if w.out, err = c.CreateFile(w.name, replication, c.blockSize, 0o666&^c.umask); err != nil {
+		mode, err := c.modeFor(w.name, 0o666)
+		if err != nil {
+			return err
+		}
+		if w.out, err = c.create(w.name, replication, mode); err != nil {
 			return err
 		}
 		w.client, w.info, w.written = c, nil, 0
