@@ -20,7 +20,7 @@ done
 for group; do
   declare -F "group_$group" > /dev/null || { sed -n '2,/^set /s/^# \{0,1\}//p' "$0" >&2; exit 2; }
 done
-need parallel:parallel mawk:mawk bzip2:bzip2 fusermount3:fuse3 /usr/bin/time:time
+need parallel:parallel mawk:mawk bzip2:bzip2 lbzip2:lbzip2 fusermount3:fuse3 /usr/bin/time:time
 
 chart=${CHART:+$(readlink -f "$CHART")}
 dir=${BENCH_DIR:-$(mktemp -d)}

@@ -12,7 +12,7 @@ import (
 )
 
 // release is the version of this source tree. scripts/package.sh names its packages by it.
-const release = "0.1.0"
+const release = "0.2.0"
 
 func versionLine() string {
 	revision := ""

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016 # the commands are expanded when they are run
+# shellcheck shell=bash disable=SC2016,SC2154 # the commands are expanded when they are run
 # The work, and how mrfs and each peer do it. Commands run in work/, beside the data.
 
 # Tools so light that they hide none of the cost of feeding them. sum_counts adds up what they print.
@@ -12,13 +12,12 @@ parallel='`parallel --pipepart`'
 on_each() { echo "mkdir -p ${3:-out}; ls $1 | xargs -P \$CORES -I{} sh -c \"\$$2 $1/{} > ${3:-out}/{}\""; }
 
 # pipepart TOOL is the command with which GNU parallel runs TOOL on the log.
-pipepart() { echo "mkdir out; parallel --will-cite --pipepart -a ../log --block \$SPLIT -j \$CORES -k \"\$$1\" > out/all"; }
+pipepart() { echo "mkdir out; parallel --will-cite --pipepart -a ../log --block \$block -j \$CORES -k \"\$$1\" > out/all"; }
 
 # enter_splitters TOOL enters the usual ways to give TOOL the log in pieces.
 enter_splitters() {
   enter 'real files' "$(on_each ../real "$1")"
-  enter "$parallel" "$(pipepart "$1")"
-  enter '`split`, then `xargs`' "mkdir pieces; split -n l/8 ../log pieces/; $(on_each pieces "$1")"
+  enter_parallel "$parallel" "$(pipepart "$1")"
   enter '`split -n l/K/N`' "mkdir out; seq 8 | xargs -P \$CORES -I{} sh -c \"split -n l/{}/8 ../log | \$$1 > out/{}\""
 }
 
@@ -29,7 +28,7 @@ mount_race() {
   enter 'first read' "$each" "$mount_log"
   enter 'third read' "$each" "$mount_log; $all; $all"
   enter 'real files' "$(on_each ../real "$2")"
-  enter "$parallel" "$(pipepart "$2")"
+  enter_parallel "$parallel" "$(pipepart "$2")"
   race 'log real' "$sum_counts"
   ratio "$3 through the mount, first read ($1)" 'first read' "$parallel" "$4"
   ratio "$3 through the mount, first read ($1)" 'first read' 'real files'
@@ -66,7 +65,6 @@ run_race() {
   race 'log real' "$sum_counts"
   ratio "\`run\` with $2" run 'real files' "$3"
   ratio "\`run\` with $2" run "$parallel"
-  ratio "\`run\` with $2" run '`split`, then `xargs`'
   ratio "\`run\` with $2" run '`split -n l/K/N`'
 }
 group_run() {
@@ -82,54 +80,62 @@ start_hadoop() {
   eval "$exports"
 }
 
+# Both peers count in a hash table in memory, and leave the words unsorted.
 group_count() {
-  local pipeline='`awk | sort --parallel | uniq -c`'
+  local tally='`parallel --pipepart` with awk'\''s arrays'
+  export TALLY='awk '\''{ for (i = 1; i <= NF; i++) n[$i]++ } END { for (word in n) print word "\t" n[word] }'\'''
+  need_python
   data text
-  start_hadoop
-  echo "$WORDS" > words.sh
-  enter uniq 'mrfs run -q ../text --map "$WORDS" --reduce "uniq -c" -o out'
+  enter :sum 'mrfs run -q ../text --map "$TALLY" --reduce :sum -o out'
   enter :count 'mrfs run -q ../text --map "$WORDS" --reduce :count -o out'
-  enter "$pipeline" 'mkdir out; sh ../words.sh < ../text | sort --parallel $CORES | uniq -c > out/all'
-  # Hadoop's local runner is its fastest here: one JVM, and no HDFS.
-  enter 'Hadoop Streaming' 'mapred streaming -fs file:/// -jt local -D hadoop.tmp.dir=$PWD/tmp -D fs.local.block.size=$((MIB * 200 * 1024 / CORES)) \
-    -D mapreduce.local.map.tasks.maximum=$CORES -D mapreduce.local.reduce.tasks.maximum=$CORES -numReduceTasks $CORES \
-    -input ../text -output out -mapper "sh $PWD/../words.sh" -reducer "uniq -c" > log 2>&1 || { cat log >&2; false; }'
-  race text 'cat out/* | awk "/^[^ ]+\t[0-9]+\$/ && !/^[0-9]+ / { print \$1, \$2; next } { print \$2, \$1 }" | sort'
-  ratio 'word count, `uniq -c`' uniq "$pipeline" 0.5
-  ratio 'word count, `:count`' :count "$pipeline" 0.25
-  ratio 'word count, `uniq -c`' uniq 'Hadoop Streaming' 0.15
+  enter_parallel "$tally" 'mkdir out; parallel --will-cite --pipepart -a ../text --block $block -j $CORES "$TALLY" |
+    awk '\''{ n[$1] += $2 } END { for (word in n) print word "\t" n[word] }'\'' > out/all'
+  enter DuckDB "duck \"COPY (SELECT word, count(*) FROM (SELECT unnest(string_split(replace(line, chr(9), ' '), ' ')) AS word
+    FROM $(duck_lines ../text)) WHERE word != '' GROUP BY word) TO 'out/all' ($duck_plain)\"" 'mkdir out'
+  race text 'sort out/*'
+  less_pythons_start DuckDB
+  ratio 'word count, awk'\''s arrays and `:sum`' :sum "$tally"
+  ratio 'word count, a line a word and `:count`' :count "$(strongest "$tally" DuckDB)"
 }
 
 group_sort() {
+  need_python
   data keys
   enter mrfs 'mrfs run -q ../keys --reducers 1 --memory $((MIB / 2))M > out'
   enter '`sort -S --parallel`' 'sort -S $((MIB / 2))M --parallel $CORES ../keys > out'
+  enter DuckDB "duck \"SET memory_limit = '$((MIB / 2 > 256 ? MIB / 2 : 256))MiB'; COPY (FROM $(duck_lines ../keys) ORDER BY line) TO 'out' ($duck_plain)\""
   race keys 'cat out'
+  less_pythons_start DuckDB
   ratio 'sorting unique keys in half their size' mrfs '`sort -S --parallel`' 0.7
+  ratio 'sorting unique keys in half their size' mrfs DuckDB
 }
 
 group_gzip() {
+  need_python
   data gz
   enter mrfs 'mrfs run -q ../gz --map "wc -l" > out'
-  enter '`xargs -P zcat`' 'ls ../gz | xargs -P $CORES -I{} sh -c "zcat ../gz/{} | wc -l" > out'
+  enter '`xargs -P rapidgzip`' 'ls ../gz | xargs -P $CORES -I{} sh -c "${MRFS_PYTHON%/*}/rapidgzip -dc -P 1 ../gz/{} | wc -l" > out'
   race gz 'sort out'
-  ratio 'eight gzip files' mrfs '`xargs -P zcat`' 0.67
+  ratio 'eight gzip files' mrfs '`xargs -P rapidgzip`'
 }
 
 group_bzip2() {
   data one.bz2
   enter mrfs 'mrfs cat ../one.bz2 > out'
-  enter '`bzcat`' 'bzcat ../one.bz2 > out'
+  enter '`lbzip2`' 'lbzip2 -dc -n $CORES ../one.bz2 > out'
   race one.bz2 'cat out'
-  ratio 'one bzip2 file' mrfs '`bzcat`' 0.75
+  ratio 'one bzip2 file' mrfs '`lbzip2`' 0.8
 }
 
 group_route() {
+  need_python
   data half
-  enter mrfs 'mrfs run -q ../half -o out --route "{key}" --route-by 1 --separator "\t" --format csv'
-  enter '`awk '\''{print > $1}'\''`' 'ulimit -n 2048; mkdir out; cd out; awk "{ print > \$1 }" ../../half'
-  race half 'cat out/host*'
-  ratio 'routing to 1,000 keys' mrfs '`awk '\''{print > $1}'\''`' 0.7
+  enter mrfs 'mrfs run -q ../half -o out --route "host={key}/{file}"'
+  enter DuckDB "duck \"SET partitioned_write_max_open_files = 1000; COPY (FROM read_csv('../half', delim = '\t', quote = '', header = false,
+    auto_detect = false, columns = {host: 'TEXT', rest: 'TEXT'})) TO 'out' ($duck_plain, PARTITION_BY host)\""
+  race half 'grep -rc . out/host=* | awk -F "[/:]" "{ n[\$2] += \$4 } END { for (host in n) print host, n[host] }" | sort'
+  less_pythons_start DuckDB
+  ratio 'routing to 1,000 keys' mrfs DuckDB
 }
 
 group_csv() {

@@ -1,18 +1,5 @@
 # shellcheck shell=bash disable=SC2016 # the commands are expanded when they are run
-# Parquet against DuckDB, which gets as many threads as mrfs gets tasks.
-
-# duck SQL runs it. Python's start counts against DuckDB, so less_pythons_start takes it off again.
-duck() { "$MRFS_PYTHON" -c 'import duckdb, sys; duckdb.sql(f"SET threads = {sys.argv[1]}; SET enable_progress_bar = false; {sys.argv[2]}")' "$CORES" "$1"; }
-export -f duck
-
-# less_pythons_start NAME takes it off each of that contestant's times in the last race.
-less_pythons_start() {
-  local start=${EPOCHREALTIME/./} i rounds=()
-  duck 'SELECT 1'
-  start=$((${EPOCHREALTIME/./} - start))
-  for i in ${times[$1]:?}; do rounds+=($((i > start ? i - start : 1))); done
-  times[$1]=${rounds[*]}
-}
+# Parquet against DuckDB.
 
 # Orders, as DuckDB writes them, which take about MIB as JSON lines.
 make_orders() {

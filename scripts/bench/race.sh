@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Runs commands in turn, round after round, so that a slow spell of the machine hits them all.
 
-declare -A commands setups times
+declare -A commands setups times blocks
 names=()
 user=
 
@@ -77,4 +77,28 @@ ratio() {
 spread() {
   cut -d' ' -f"$1" rounds | sort -g |
     awk -v OFS='\t' '{ x[NR] = $1 } END { print (x[int((NR + 1) / 2)] + x[int(NR / 2) + 1]) / 2, x[1], x[NR] }'
+}
+
+# strongest NAME... prints the contestant of the last race that took least time in all.
+strongest() {
+  local name
+  for name; do echo "$((${times[$name]// /+})) $name"; done | sort -n | sed -n '1s/[0-9]* //p'
+}
+
+# best_block COMMAND prints the block size, $block in COMMAND, with which GNU parallel runs it fastest.
+best_block() {
+  local block start
+  for block in 4M 16M 64M "$SPLIT" $((MIB * 1024 / CORES + 1))K; do
+    fresh_work_dir
+    start=${EPOCHREALTIME/./}
+    as_user "block=$block; $1"
+    echo "$((${EPOCHREALTIME/./} - start)) $block"
+  done | sort -n | sed -n '1s/.* //p'
+}
+
+# enter_parallel NAME COMMAND enters a command of GNU parallel at its best block size.
+enter_parallel() {
+  [[ -n ${blocks[$2]:-} ]] || blocks[$2]=$(best_block "$2")
+  echo "$1 is fastest with --block ${blocks[$2]}" >&2
+  enter "$1" "block=${blocks[$2]}; $2"
 }

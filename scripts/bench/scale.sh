@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016 # the backquotes are Markdown
 # How time and memory grow with the job: each row at one size and at ten times that.
 
 seconds_since() { awk -v us=$((${EPOCHREALTIME/./} - $1)) 'BEGIN { printf "%.2f s", us / 1e6 }'; }
@@ -16,6 +16,15 @@ measure_mount() {
   mrfs unmount work/mnt
 }
 
+# measure_run WORK SIZE JOB... times running JOB, and notes its peak.
+measure_run() {
+  local start
+  sleep "$PAUSE"
+  start=${EPOCHREALTIME/./}
+  /usr/bin/time -f %M -o work/peak mrfs run -q "${@:3}"
+  printf '%s\t%s\t%s\t%d MiB\n' "$1" "$2" "$(seconds_since "$start")" $(($(< work/peak) / 1024)) >> scale.tsv
+}
+
 group_scale() {
   local times files start
   data log keys
@@ -26,6 +35,12 @@ group_scale() {
     seq "$files" | awk '{ file = "work/files/" $1; print > file; close(file) }'
     measure_mount 'mounting many files' "$files files" : work/files
   done
+  seq $((MIB * 200000 / 1024)) | awk '{ file = "work/files/" $1; print > file; close(file) }'
+  measure_run '`run --combine` on small files (goal: 200 MB)' "$((MIB * 200000 / 1024)) files" work/files --combine --map 'wc -l' -o work/counts
+  echo line > work/line
+  start=${EPOCHREALTIME/./}
+  for _ in {1..200}; do mrfs cat work/line; done > /dev/null
+  printf '`mrfs cat`, mean of 200 starts (goal: 15 ms)\t1 line\t%d ms\t\n' $(((${EPOCHREALTIME/./} - start) / 200000)) >> scale.tsv
   for times in 1 10; do
     head -1 log > work/sparse
     truncate -s $((MIB * times))G work/sparse
@@ -39,11 +54,8 @@ group_scale() {
   done
   for times in 1 10; do
     head -n $((MIB * times * 1048)) keys > work/keys
-    sleep "$PAUSE"
-    start=${EPOCHREALTIME/./}
-    /usr/bin/time -f %M -o work/peak mrfs run -q work/keys --reducers "$CORES" --memory $((MIB * 64))K --tmp work -o "work/sorted-$times"
-    printf 'the shuffle, with %d MiB of memory\t%d MiB\t%s\t%d MiB\n' $((MIB / 16)) $((MIB * times / 10)) "$(seconds_since "$start")" \
-      $(($(< work/peak) / 1024)) >> scale.tsv
+    measure_run "the shuffle, with $((MIB / 16)) MiB of memory" "$((MIB * times / 10)) MiB" \
+      work/keys --reducers "$CORES" --memory $((MIB * 64))K --tmp work -o "work/sorted-$times"
   done
   rm -rf work
 }

@@ -8,8 +8,8 @@ group_split_gzip() {
   data onegz.gz
   export RAPIDGZIP=${MRFS_PYTHON%/*}/rapidgzip
   enter mrfs 'mkdir out; XDG_CACHE_HOME=$PWD/cache mrfs run -q ../onegz.gz --split-compressed --map "$AWK" > out/all'
-  enter '`rapidgzip \| parallel --pipe`' \
-    'mkdir out; "$RAPIDGZIP" -dc -P $CORES ../onegz.gz | parallel --will-cite --pipe --block 64M -j $CORES -k "$AWK" > out/all'
+  enter_parallel '`rapidgzip | parallel --pipe`' \
+    'mkdir out; "$RAPIDGZIP" -dc -P $CORES ../onegz.gz | parallel --will-cite --pipe --block $block -j $CORES -k "$AWK" > out/all'
   race onegz.gz "$sum_counts"
-  ratio 'awk on one gzip file, first run' mrfs '`rapidgzip \| parallel --pipe`' 0.8
+  ratio 'awk on one gzip file, first run' mrfs '`rapidgzip | parallel --pipe`' 0.8
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2016 # the commands are expanded when they are run
-# A real CSV against DuckDB, which gets as many threads as mrfs gets tasks.
+# A real CSV against DuckDB.
 
 # New York's flights of 2013, again and again, up to about a third of MIB.
 make_flights() {
