@@ -85,7 +85,7 @@ func TestAResultReadsBackAsWhatItIs(t *testing.T) {
 
 func TestATableInAMount(t *testing.T) {
 	t.Parallel()
-	eachUser(t, func(t *testing.T, s *sandbox) {
+	eachUser(t, func(_ *testing.T, s *sandbox) {
 		tableSandbox(s).write("job", `cd "$MRFS"; for f in in/main/*; do cat $f > shuffle/map/${f##*/}; cat $f > out/main/${f##*/}; done; cat shuffle/reduce/*`)
 		s.want(`mrfs exec t.csv --table --split-size 20 --key-by city --reduce ':sum km' -o o --route '{col:city}.csv' -- sh job 2>&1; cat o/Oslo.csv o/city.csv`,
 			"city,sum\nOslo,15\nParis,12\ncity,\nwho,city,km\nAda,Oslo,5\nAlan,Oslo,1e1\nwho,city,km\nwho,city,\n")

@@ -57,7 +57,7 @@ func catCommandFor(s split.Split, plan *split.Plan, j *job.Job) []string {
 		return nil
 	}
 	in := plan.Inputs[slices.IndexFunc(plan.Inputs, func(in *split.InputPlan) bool { return in.Name == s.Input })]
-	args := append(files, j.ReadingFlags(s.Input)...)
+	args := slices.Concat(files, j.ReadingFlags(s.Input))
 	sized := append(slices.Clip(args), "--split-size", strconv.FormatInt(in.Sizing(s.Parts[0].File).Size, 10))
 	for _, args := range [][]string{args, sized} {
 		splits := splitsOf(args)

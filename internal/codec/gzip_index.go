@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"mrfs/internal/codec/indexcache"
 )
@@ -40,7 +40,7 @@ func (p place) appendTo(data []byte) []byte {
 }
 
 func (c *checkpoint) encode() []byte {
-	return append(c.appendTo(nil), s2.EncodeBetter(nil, c.window)...)
+	return append(c.appendTo(nil), snappy.Encode(nil, c.window)...)
 }
 
 // decodeCheckpoint is nil for data that is none.
@@ -50,10 +50,10 @@ func decodeCheckpoint(data []byte) *checkpoint {
 	if err != nil {
 		return nil
 	}
-	if size, err := s2.DecodedLen(data[n:]); err != nil || size > deflateWindow {
+	if size, err := snappy.DecodedLen(data[n:]); err != nil || size > deflateWindow {
 		return nil
 	}
-	if c.window, err = s2.Decode(nil, data[n:]); err != nil {
+	if c.window, err = snappy.Decode(nil, data[n:]); err != nil {
 		return nil
 	}
 	return &c
@@ -84,7 +84,7 @@ func newGzipIndex(f File) *gzipIndex {
 		if identity := f.identity(); identity != "" && err == nil {
 			key = fmt.Sprintf("%s %d %q %q", checkpointLayout, x.spacing, identity, trailer)
 		}
-		return indexcache.Open(key, binary.Size(place{})+s2.MaxEncodedLen(deflateWindow))
+		return indexcache.Open(key, binary.Size(place{})+snappy.MaxEncodedLen(deflateWindow))
 	})
 	return x
 }

@@ -18,7 +18,10 @@ import (
 )
 
 // Key and Secret are those of scripts/s3.sh.
-const Key, Secret = "mrfs-test", "mrfs-test-secret"
+const (
+	Key    = "mrfs-test"
+	Secret = "mrfs-test-secret"
+)
 
 // Endpoint requires the server, and returns its URL.
 func Endpoint(t testing.TB) string {
