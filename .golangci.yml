@@ -41,6 +41,9 @@ linters:
         internal/base/ctxio:
           files: ["**/internal/base/ctxio/*.go", "!$test"]
           allow: [$gostd]
+        internal/base/host:
+          files: ["**/internal/base/host/*.go", "!$test"]
+          allow: [$gostd, golang.org/x/sys]
         internal/base/identity:
           files: ["**/internal/base/identity/*.go", "!$test"]
           allow: [$gostd]
@@ -187,7 +190,7 @@ linters:
             golang.org/x/sync]
         internal/output/spool:
           files: ["**/internal/output/spool/*.go", "!$test"]
-          allow: [$gostd, mrfs/store$, golang.org/x/sys]
+          allow: [$gostd, mrfs/internal/base/host$, mrfs/store$, golang.org/x/sys]
         internal/output/tree:
           files: ["**/internal/output/tree/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/output/commit$, mrfs/internal/output/encode$, mrfs/internal/output/result$,
@@ -215,7 +218,7 @@ linters:
           allow: [$gostd, mrfs/store$]
         internal/testing/testenv:
           files: ["**/internal/testing/testenv/*.go", "!$test"]
-          allow: [$gostd]
+          allow: [$gostd, golang.org/x/sys]
         outputs:
           files: ["**/outputs/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/base/identity$, mrfs/internal/base/warning$, mrfs/internal/format/dialect$,
@@ -234,7 +237,7 @@ linters:
             github.com/bmatcuk/doublestar/v4, golang.org/x/sync]
         store:
           files: ["**/store/*.go", "!$test"]
-          allow: [$gostd, golang.org/x/sys]
+          allow: [$gostd, mrfs/internal/base/host$, golang.org/x/sys]
         store/hdfs:
           files: ["**/store/hdfs/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/format/container$, mrfs/internal/hadoop/xmlconf$, mrfs/internal/input/readahead$, mrfs/store$,

@@ -134,7 +134,7 @@ func TestSpoolsKeepToTheirBound(t *testing.T) {
 		s.want(`
 			mrfs mount mnt -o out --compress zstd --cache-size 300K; cd mnt/out/main
 			for i in {1..9}; do seq 20000 > $i; done; mrfs sync ../..
-			test "$(cat "$TMPDIR"/mrfs-spool-*/* | wc -c)" -le 307200
+			test "$(cat "$TMPDIR"/mrfs-spool.*/files/* | wc -c)" -le 307200
 			cat 1 2> /dev/null || grep -c 'raise --cache-size' ../../meta/errors
 			echo replaced > 2; rm 3; mv 4 four; cat 2
 			cd ../../..; mrfs unmount mnt; echo out/*; mrfs cat out/2.zst`,

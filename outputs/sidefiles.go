@@ -1,6 +1,7 @@
 package outputs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -58,9 +59,6 @@ type sideFile struct {
 }
 
 func (a *Attempt) sideFiles() (files []sideFile, err error) {
-	if a.outDir == nil {
-		return nil, nil
-	}
 	entries, err := os.ReadDir(a.outDir.Path)
 	if err != nil {
 		return nil, err
@@ -110,8 +108,11 @@ func (a *Attempt) sideFile(o *encode.Output, base, local string) (sideFile, erro
 
 // stageSideFiles takes them a sink at a time, so that few are open at once.
 func (a *Attempt) stageSideFiles(ctx context.Context) (pieces []*commit.Piece, err error) {
+	if a.outDir == nil {
+		return nil, nil
+	}
 	files, err := a.sideFiles()
-	if err != nil {
+	if err := cmp.Or(a.outDir.Check(), err); err != nil {
 		return nil, err
 	}
 	groups := map[sinkKey][]sideFile{}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"mrfs/internal/base/host"
 )
 
 // Local is this machine's file system.
@@ -96,6 +98,10 @@ func statx(dirfd int, name string, flags int, loc string) (Info, error) {
 	for errors.Is(err, unix.EINTR) {
 		err = unix.Statx(dirfd, name, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st)
 	}
+	// Linux has statx since 4.11, and older container runtimes forbid it.
+	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
+		st, err = statWithoutBirth(dirfd, name, flags)
+	}
 	if err != nil {
 		return Info{}, &fs.PathError{Op: "stat", Path: loc, Err: err}
 	}
@@ -113,6 +119,16 @@ func statx(dirfd int, name string, flags int, loc string) (Info, error) {
 		info.Born = time.Unix(st.Btime.Sec, int64(st.Btime.Nsec)).UnixNano()
 	}
 	return info, nil
+}
+
+func statWithoutBirth(dirfd int, name string, flags int) (unix.Statx_t, error) {
+	var st unix.Stat_t
+	err := error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		err = unix.Fstatat(dirfd, name, &st, flags)
+	}
+	sec, nsec := st.Mtim.Unix()
+	return unix.Statx_t{Mode: uint16(st.Mode), Ino: st.Ino, Size: uint64(st.Size), Mtime: unix.StatxTimestamp{Sec: sec, Nsec: uint32(nsec)}}, err
 }
 
 // Open implements [Store]. The file is a [LocalFile].
@@ -165,17 +181,9 @@ const syncOneByOne = 64
 
 // Sync implements [Store].
 func (Local) Sync(locs ...string) error {
-	synced := map[uint64]bool{} // by device
 	flush := (*os.File).Sync
 	if len(locs) > syncOneByOne {
-		flush = func(f *os.File) error {
-			var st unix.Stat_t
-			if err := unix.Fstat(int(f.Fd()), &st); err != nil || synced[st.Dev] {
-				return err
-			}
-			synced[st.Dev] = true
-			return unix.Syncfs(int(f.Fd()))
-		}
+		flush = syncingWhole()
 	}
 	for _, loc := range locs {
 		f, err := os.Open(loc)
@@ -187,4 +195,37 @@ func (Local) Sync(locs ...string) error {
 		}
 	}
 	return nil
+}
+
+// syncingWhole returns a function that makes a file durable along with all its file system.
+// syncfs reports no failed write before Linux 5.8, and may do nothing on FUSE. Where it cannot
+// be trusted each file is synced too, which is quick if its data is on the disk by then.
+func syncingWhole() func(*os.File) error {
+	reportsErrors := kernelIsAtLeast(5, 8)
+	trusted := map[uint64]bool{} // by device, for those that have been synced
+	return func(f *os.File) error {
+		var st unix.Stat_t
+		if err := unix.Fstat(int(f.Fd()), &st); err != nil {
+			return err
+		}
+		if _, synced := trusted[st.Dev]; !synced {
+			if err := unix.Syncfs(int(f.Fd())); err != nil {
+				return err
+			}
+			trusted[st.Dev] = reportsErrors && host.OnOwnDisk(f)
+		}
+		if trusted[st.Dev] {
+			return nil
+		}
+		return f.Sync()
+	}
+}
+
+func kernelIsAtLeast(major, minor int) bool {
+	var name unix.Utsname
+	var version [2]int
+	if unix.Uname(&name) == nil {
+		_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &version[0], &version[1])
+	}
+	return slices.Compare(version[:], []int{major, minor}) >= 0
 }

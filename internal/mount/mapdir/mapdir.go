@@ -112,7 +112,7 @@ func (d *Dir) sort() (shuffle.Sorted, error) {
 		}
 		return err
 	})
-	if err != nil {
+	if err := cmp.Or(d.scratch.Check(), err); err != nil {
 		return shuffle.Sorted{}, err
 	}
 	var combine shuffle.CombineFunc

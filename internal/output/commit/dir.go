@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -122,6 +123,13 @@ func inUse(loc string) error {
 }
 
 func (d *Dir) sameLockAs(other *Dir) bool {
+	if d.st.traits.OSPaths && other.st.traits.OSPaths { // where each lock has a mark of its own, unless its disk is full
+		a, errA := store.ReadFile(d.st, d.at(result.LockName))
+		b, errB := store.ReadFile(other.st, other.at(result.LockName))
+		if len(a)+len(b) > 0 {
+			return errA == nil && errB == nil && bytes.Equal(a, b)
+		}
+	}
 	a, errA := d.st.Stat(d.at(result.LockName))
 	b, errB := other.st.Stat(other.at(result.LockName))
 	return errA == nil && errB == nil && d.st.traits.OSPaths == other.st.traits.OSPaths && a.SameFile(b) && a.ModTime.Equal(b.ModTime)

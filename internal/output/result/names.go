@@ -33,7 +33,7 @@ const (
 // Reserved reports whether a path below the directory is, or lies in, one of the commit's own.
 func Reserved(rel string) bool {
 	top, _, _ := strings.Cut(rel, "/")
-	return slices.Contains(reserved, top) || strings.HasPrefix(top, ReceiptPrefix)
+	return slices.Contains(reserved, top) || strings.HasPrefix(top, ReceiptPrefix) || strings.HasPrefix(top, LockName+"-takeover")
 }
 
 // IsRelative reports whether rel is a clean path that stays below its directory.

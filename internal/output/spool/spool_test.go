@@ -28,11 +28,11 @@ func TestOnlyADeadProcessesDirIsSwept(t *testing.T) {
 	must(t, err)
 	dead, err := NewDir(tmp)
 	must(t, err)
-	kept, link := filepath.Join(elsewhere, "kept"), filepath.Join(tmp, dirPrefix+"link")
+	kept, link := filepath.Join(elsewhere, "kept"), filepath.Join(tmp, topPrefix+"-link")
 	must(t, errors.Join(
 		os.WriteFile(kept, nil, 0o600), os.Symlink(elsewhere, link), os.Symlink(elsewhere, filepath.Join(dead.Path, "link")),
 		os.MkdirAll(filepath.Join(dead.Path, "read-only/d"), 0o700), os.Chmod(filepath.Join(dead.Path, "read-only"), 0o500),
-		dead.lock.Close()))
+		dead.top.Close()))
 	Sweep(tmp)
 	if !exists(live.Path) || exists(dead.Path) || !exists(kept) {
 		t.Errorf("left: live %v, dead %v, a link's target %v", exists(live.Path), exists(dead.Path), exists(kept))
@@ -49,7 +49,7 @@ func TestSpoolsArePrivate(t *testing.T) {
 	scratch, err := Scratch(dir.Path)
 	must(t, err)
 	defer scratch.Close()
-	for _, f := range []*os.File{dir.lock, scratch} {
+	for _, f := range []*os.File{dir.top, scratch} {
 		info, err := f.Stat()
 		if must(t, err); info.Mode()&0o077 != 0 {
 			t.Errorf("%s has the mode %v", f.Name(), info.Mode())
