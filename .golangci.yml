@@ -146,7 +146,8 @@ linters:
         internal/mapreduce/shuffle:
           files: ["**/internal/mapreduce/shuffle/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/base/identity$, mrfs/internal/base/offheap$, mrfs/internal/base/warning$,
-            mrfs/internal/cli/printable$, mrfs/internal/format/dialect$, golang.org/x/sync, golang.org/x/sys, golang.org/x/text]
+            mrfs/internal/cli/printable$, mrfs/internal/format/dialect$, mrfs/store$, golang.org/x/sync, golang.org/x/sys,
+            golang.org/x/text]
         internal/mapreduce/streaming:
           files: ["**/internal/mapreduce/streaming/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/cli/job$, mrfs/internal/codec$, mrfs/internal/hadoop/globlist$, mrfs/internal/hadoop/xmlconf$,

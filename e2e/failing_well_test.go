@@ -92,3 +92,13 @@ func TestSkipBadKeepsHeadersAndWholeRecords(t *testing.T) {
 		"id,v\n1,\"a\nb\"\n3,c\nmrfs: warning: skipped /t.csv: offset 13, line 4: 2,\"x\\ny\"\n")
 	s.want(`seq 4 > n; mrfs run -q n --skip-bad 1 --retries 1 --reduce :count --map 'awk "/4/ { exit 1 } { print 0 }"' 2> log`, "0\t3\n")
 }
+
+func TestAResumedTotalOrderKeepsItsCutsOrSaysWhyNot(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	const job = `mrfs run -q n -j 1 --split-size 100K --sort 1n --total-order --reducers 4 -o out -o side=side ` +
+		`--map 'echo x > $MRFS_OUT/side/x; cat' --reduce '[ $MRFS_TASK != r-00002 -o -e mended ] && cat' `
+	s.sh(`seq 100000 > n; ! ` + job + `; touch mended; rm -r side`) // so the mappers must run again
+	s.wantError(job+`--resume --memory 256K`, 1, "total order", "without --resume")
+	s.sh(job + `; cat out/part-* | cmp - n`)
+}

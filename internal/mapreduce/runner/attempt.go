@@ -79,7 +79,7 @@ func (w *worker) try(ctx context.Context, t task) report {
 }
 
 func (a *attempt) limitTime(ctx context.Context) (context.Context, context.CancelFunc) {
-	if a.Timeout <= 0 {
+	if a.Timeout <= 0 || a.task.Kind == gatherTask { // The limit was chosen for the user's own tasks.
 		return ctx, func() {}
 	}
 	return context.WithTimeoutCause(ctx, a.Timeout, fmt.Errorf("timed out after %v; raise --timeout", a.Timeout))
@@ -126,7 +126,10 @@ func (a *attempt) runMap(ctx context.Context) error {
 	return a.writeResult(ctx, a.mapTo)
 }
 
-func (a *attempt) runReduce(ctx context.Context) error { return a.writeResult(ctx, a.reduce) }
+func (a *attempt) runReduce(ctx context.Context) error {
+	a.result.Cuts = a.Shuffle.Plan.CutsKey
+	return a.writeResult(ctx, a.reduce)
+}
 
 // writeResult sends what write gives to where the job's result goes.
 func (a *attempt) writeResult(ctx context.Context, write func(context.Context, io.Writer) error) (err error) {
@@ -267,7 +270,7 @@ func (a *attempt) shuffleWhole(ctx context.Context, sorter *shuffle.Mapper) erro
 }
 
 func (a *attempt) reduce(ctx context.Context, out io.Writer) error {
-	files := a.mapFiles(a.store)
+	files := a.filesToReduce(a.store)
 	merge := func(w io.Writer) error {
 		_, err := shuffle.Merge(ctx, w, a.Shuffle, a.task.Index, files, a.Memory, a.Tmp)
 		return cmp.Or(context.Cause(ctx), err)
@@ -277,27 +280,4 @@ func (a *attempt) reduce(ctx context.Context, out io.Writer) error {
 	}
 	feed, out := a.conventions().Reducer(merge, out)
 	return a.command(ctx, a.Shuffle.Reduce, func(stdin *shell.Stdin) error { return feed(stdin) }, out)
-}
-
-func (s *spec) mapFiles(st store.Store) []shuffle.File {
-	files := make([]shuffle.File, s.Maps)
-	for i := range files {
-		files[i] = mapFile(st, s.Outputs.PrivateFile(taskName(mapTask, i), shuffleFile))
-	}
-	return files
-}
-
-func mapFile(st store.Store, loc string) shuffle.File {
-	return shuffle.File{Name: loc, Open: func() (shuffle.Reader, int64, error) {
-		f, err := st.Open(loc)
-		if err != nil {
-			return nil, 0, err
-		}
-		info, err := f.Stat()
-		if err != nil {
-			_ = f.Close()
-			return nil, 0, err
-		}
-		return f, info.Size, nil
-	}}
 }

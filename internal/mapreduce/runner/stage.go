@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"iter"
 )
 
@@ -30,13 +31,29 @@ type stage struct {
 func (r *run) stages(ctx context.Context) []stage {
 	stages := []stage{r.mapStage()}
 	if r.shuffles() {
-		stages = append(stages, stage{kind: reduceTask, tasks: make([]task, r.Shuffle.Reducers)})
+		r.spec.Gathering = planGathering(r.spec.Maps, r.Shuffle.Reducers)
+		if r.spec.Gathering.Tasks > 0 {
+			stages = append(stages, r.gatherStage())
+		}
+		stages = append(stages, r.reduceStage())
 	}
 	stages[len(stages)-1].prints = r.toStdout()
 	for i, st := range stages {
 		stages[i] = r.watchHeaders(ctx, st)
 	}
 	return stages
+}
+
+// reduceStage refuses a resumed part whose neighbours would be cut at other keys. That
+// can be if a mapper has run again, since its files in another output were lost.
+func (r *run) reduceStage() stage {
+	return stage{kind: reduceTask, tasks: make([]task, r.Shuffle.Reducers), collect: func(t task, res *result) error {
+		if res.Cuts == r.spec.Shuffle.Plan.CutsKey {
+			return nil
+		}
+		return finalFailure{fmt.Errorf("cannot resume: a mapper has run again, so the total order is not cut as it was for task %s; "+
+			"run the job again without --resume", t.name())}
+	}}
 }
 
 func (r *run) mapStage() stage {

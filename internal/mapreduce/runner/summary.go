@@ -120,8 +120,10 @@ func (r *run) printNothingNew() {
 
 func (r *run) printSummary(written []outputs.Total) {
 	done := count(r.totals.tasks[mapTask], "map task")
-	if n := r.totals.tasks[reduceTask]; n > 0 {
-		done += ", " + count(n, "reduce task")
+	for _, kind := range []taskKind{gatherTask, reduceTask} {
+		if n := r.totals.tasks[kind]; n > 0 {
+			done += ", " + count(n, kind.String()+" task")
+		}
 	}
 	if n := r.totals.resumed.Load(); n > 0 {
 		done += fmt.Sprintf(", %d resumed", n)
@@ -187,6 +189,9 @@ func (r *run) printPlan() error {
 	}
 	if r.Shuffle.Combiner != "" {
 		t.row("combine", "", "%s", r.Shuffle.Combiner)
+	}
+	if g := planGathering(len(tasks), reducers); g.Tasks > 0 {
+		t.row("gather", "", "%s of %d map files each, so reducers fetch %s", count(g.Tasks, "task"), g.Size, count(g.Tasks*reducers, "piece"))
 	}
 	if r.shuffles() {
 		t.row("reduce", "", "%s", cmp.Or(r.Shuffle.Reduce, "(identity)"))

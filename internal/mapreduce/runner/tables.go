@@ -195,13 +195,17 @@ func (r *run) watchHeaders(ctx context.Context, st stage) stage {
 		if end != nil {
 			err = end(tasks)
 		}
-		if err != nil || st.kind != mapTask || !r.shuffles() {
+		if err != nil || st.kind == reduceTask || !r.shuffles() {
 			return err
 		}
 		if message := survey.Warning(r.Shuffle); message != "" {
 			r.display.warn(message)
 		}
-		r.spec.Shuffle.Plan, err = survey.Plan(ctx, r.Shuffle, r.spec.mapFiles(r.store), r.Shuffle.Share(1), r.spec.Tmp)
+		if st.kind == mapTask && r.spec.Gathering.Tasks > 0 { // Cuts are chosen from the gathered files.
+			r.spec.Shuffle.Plan = &shuffle.Plan{Header: survey.Header()}
+			return nil
+		}
+		r.spec.Shuffle.Plan, err = survey.Plan(ctx, r.Shuffle, r.spec.filesToReduce(r.store), r.Shuffle.Share(1), r.spec.Tmp)
 		return err
 	}
 	return st

@@ -19,6 +19,7 @@ type taskKind byte
 
 const (
 	mapTask    taskKind = 'm'
+	gatherTask taskKind = 'g'
 	reduceTask taskKind = 'r'
 )
 
@@ -28,6 +29,7 @@ var taskKinds = map[taskKind]struct {
 	run  func(*attempt, context.Context) error
 }{
 	mapTask:    {"map", (*attempt).runMap},
+	gatherTask: {"gather", (*attempt).runGather},
 	reduceTask: {"reduce", (*attempt).runReduce},
 }
 
@@ -37,7 +39,7 @@ func (k taskKind) String() string { return taskKinds[k].name }
 type task struct {
 	Kind  taskKind
 	Index int
-	// Split is nil in a reduce task.
+	// Split is nil except in a map task.
 	Split   *split.Split
 	Attempt int
 	// Sifts has the attempt look for the records that its mapper fails on, and go
@@ -57,7 +59,8 @@ type spec struct {
 	// ToStdout keeps the last stage's stdout as a private file.
 	ToStdout bool
 	// Maps is 0 until a streamed pipe has ended.
-	Maps int
+	Maps      int
+	Gathering gathering
 	// InputRows is the inputs' dialect, if they are all CSV of one.
 	InputRows dialect.Dialect
 	// Memory is each task's share of the shuffle's.
@@ -92,6 +95,9 @@ func (t task) name() string { return taskName(t.Kind, t.Index) }
 
 // source says what the task reads.
 func (t task) source() string {
+	if t.Kind == gatherTask {
+		return "a group of map files"
+	}
 	if t.Split == nil {
 		return fmt.Sprint("partition ", t.Index)
 	}
@@ -113,6 +119,8 @@ type result struct {
 	// PassesHeader means that its mapper began with its split's header, without table.
 	PassesHeader bool
 	Skipped      []skippedRecord
+	// Cuts tells by which cuts a reducer of a total order took its part.
+	Cuts uint32
 }
 
 // A report is how an attempt ended. It is only news: what counts is the commit.

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"mrfs/store"
 )
 
 // keptOpen counts the map files that all of this process's merges hold open.
@@ -31,7 +33,10 @@ type cursor struct {
 	unread []byte // the part of buf after it, which ends at rest.start
 	buf    []byte
 	rest   segment // what is not yet in buf
-	reader Reader  // nil unless it is kept open
+	end    int64   // where the records that are wanted end
+
+	reader   Reader // nil unless it is kept open
+	expected func() // ends what reader was told to expect
 }
 
 // exhausted takes the place of a prefix, and is above them all.
@@ -40,7 +45,7 @@ const exhausted = math.MaxUint64
 // next moves to the next record and returns its key's prefix.
 func (c *cursor) next() (uint64, error) {
 	if len(c.block) == 0 {
-		if len(c.unread) == 0 && c.rest.length == 0 {
+		if c.offset() >= c.end {
 			return exhausted, nil
 		}
 		if err := c.nextBlock(); err != nil {
@@ -109,10 +114,12 @@ func (c *cursor) need(n int) error {
 		if err != nil {
 			return err
 		}
-		c.reader = r
-		if keptOpen.Add(1) > maxKeptOpen() || int64(more) == c.rest.length {
+		length := c.rest.length
+		if keptOpen.Add(1) > maxKeptOpen() || int64(more) == length {
+			length = int64(more)
 			defer c.close()
 		}
+		c.reader, c.expected = r, expect(r, c.rest.start, length)
 	}
 	if err := readFull(c.reader, c.buf[kept:kept+more], c.rest.start); err != nil {
 		return err
@@ -125,10 +132,19 @@ func (c *cursor) need(n int) error {
 
 func (c *cursor) close() {
 	if c.reader != nil {
+		c.expected()
 		_ = c.reader.Close() // it was only read
 		c.reader = nil
 		keptOpen.Add(-1)
 	}
+}
+
+// expect tells a remote file which bytes will be read, so that it fetches no others.
+func expect(r io.ReaderAt, offset, length int64) (done func()) {
+	if remote, ok := r.(store.Prefetcher); ok {
+		return remote.Expect(offset, length)
+	}
+	return func() {}
 }
 
 // borrowed is a Reader that someone else closes.

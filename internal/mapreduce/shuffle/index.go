@@ -37,6 +37,27 @@ func newFileWriter(w io.Writer, options uint32) *fileWriter {
 	return &fileWriter{blocks: blockWriter{w: w}, options: options}
 }
 
+// A runSource puts sorted records into out, and calls done after each partition.
+type runSource func(out sink, done func(partition int)) error
+
+// writeRun returns the run's weight in a total order. Its fences take a part of share.
+func (f *fileWriter) writeRun(o Options, l *layout, share int, run runSource) (weight uint64, err error) {
+	var out sink = &f.blocks
+	var fences *fencer
+	if o.cutsRanges() {
+		fences = newFencer(l, f, o.Partitions(), share)
+		out = fences
+	}
+	err = run(l.folding(out), f.endPartition)
+	if err == nil && fences != nil {
+		weight, err = fences.endRun()
+	}
+	if err != nil {
+		return 0, err
+	}
+	return weight, f.endRun()
+}
+
 // endPartition must be called in the order of the partitions.
 func (f *fileWriter) endPartition(p int) {
 	if s := f.blocks.endSegment(); s.length > 0 {
@@ -84,8 +105,12 @@ func (f *fileWriter) close() error {
 	return w.writeOut()
 }
 
-// readIndex returns a partition's segments that hold records, oldest first.
-func readIndex(r io.ReaderAt, size int64, o Options, partition int) ([]segment, error) {
+// A span is the partitions from first to last.
+type span struct{ first, last int }
+
+// readIndex returns each run's segments of some partitions, oldest run first. It
+// leaves out those with no records.
+func readIndex(r io.ReaderAt, size int64, o Options, wanted span) (runs [][]partitionSegment, _ error) {
 	index := indexReader{r: r}
 	end := size - trailerSize
 	if end < 0 {
@@ -105,14 +130,13 @@ func readIndex(r io.ReaderAt, size int64, o Options, partition int) ([]segment, 
 		return nil, errors.New("it was written with other shuffle options")
 	}
 
-	var segments []segment
 	if last := int64(le.Uint64(t)); le.Uint32(t[16:]) == 1 {
-		segments, err = index.segmentsOfVersion1(last, end, o.Partitions(), partition)
+		runs, err = index.runsOfVersion1(last, end, o.Partitions(), wanted)
 	} else {
-		segments, err = index.segments(last, end, int64(partition))
+		runs, err = index.runs(last, end, wanted)
 	}
-	slices.Reverse(segments)
-	return segments, err
+	slices.Reverse(runs)
+	return slices.DeleteFunc(runs, func(run []partitionSegment) bool { return len(run) == 0 }), err
 }
 
 // An indexReader reads the indexes of one file, and keeps the last bytes it read.
@@ -126,6 +150,7 @@ func (x *indexReader) read(from, to int64) ([]byte, error) {
 	if from < x.start || to > x.start+int64(len(x.window)) {
 		x.start = max(min(from, to-indexWindow), 0)
 		x.window = make([]byte, to-x.start)
+		defer expect(x.r, x.start, to-x.start)()
 		if err := readFull(x.r, x.window, x.start); err != nil {
 			return nil, err
 		}
@@ -167,48 +192,53 @@ func (x *indexReader) table(end, limit int64, width int) (numbers []int64, start
 	return numbers, start, nil
 }
 
-// segments follows the directories back from the one that ends at index.
-func (x *indexReader) segments(index, limit, partition int64) (found []segment, err error) {
+// runs follows the directories back from the one that ends at index.
+func (x *indexReader) runs(index, limit int64, wanted span) (runs [][]partitionSegment, err error) {
 	for index != 0 {
 		var directory []int64
 		if directory, limit, err = x.table(index, limit, 2); err != nil {
 			return nil, err
 		}
 		index = directory[0]
-		var pageEnd int64
-		for row := range slices.Chunk(directory[1:], 2) {
-			if row[0] <= partition {
-				pageEnd = row[1]
+		var run []partitionSegment
+		for rows := directory[1:]; len(rows) > 0 && rows[0] <= int64(wanted.last); rows = rows[2:] {
+			if len(rows) > 2 && rows[2] <= int64(wanted.first) {
+				continue // They start in a later page.
+			}
+			if run, err = x.appendPage(run, rows[1], limit, wanted); err != nil {
+				return nil, err
 			}
 		}
-		if pageEnd == 0 {
-			continue
-		}
-		page, pageStart, err := x.table(pageEnd, limit, 3)
-		if err != nil {
-			return nil, err
-		}
-		start, p := page[0], int64(0)
-		for row := range slices.Chunk(page[1:], 3) {
-			s := segment{start: start, length: row[1], longest: int(row[2])}
-			if !s.liesBefore(pageStart) {
-				return nil, corrupt(pageStart, "a segment is out of range")
-			}
-			if p += row[0]; p == partition {
-				found = append(found, s)
-			}
-			start += s.length
-		}
+		runs = append(runs, run)
 	}
-	return found, nil
+	return runs, nil
+}
+
+func (x *indexReader) appendPage(run []partitionSegment, end, limit int64, wanted span) ([]partitionSegment, error) {
+	page, pageStart, err := x.table(end, limit, 3)
+	if err != nil {
+		return nil, err
+	}
+	start, p := page[0], 0
+	for row := range slices.Chunk(page[1:], 3) {
+		s := segment{start: start, length: row[1], longest: int(row[2])}
+		if !s.liesBefore(pageStart) {
+			return nil, corrupt(pageStart, "a segment is out of range")
+		}
+		if p += int(row[0]); wanted.first <= p && p <= wanted.last {
+			run = append(run, partitionSegment{p, s})
+		}
+		start += s.length
+	}
+	return run, nil
 }
 
 func (s segment) liesBefore(end int64) bool {
 	return s.start >= 0 && s.start <= end && s.length <= end-s.start && int64(s.longest) <= s.length
 }
 
-// segmentsOfVersion1 reads indexes that have an item of fixed size for every partition.
-func (x *indexReader) segmentsOfVersion1(index, limit int64, partitions, partition int) (found []segment, err error) {
+// runsOfVersion1 reads indexes that have an item of fixed size for every partition.
+func (x *indexReader) runsOfVersion1(index, limit int64, partitions int, wanted span) (runs [][]partitionSegment, _ error) {
 	const (
 		itemSize = 32 // start, length, previous index, longest block, checksum
 		noIndex  = -1
@@ -217,22 +247,28 @@ func (x *indexReader) segmentsOfVersion1(index, limit int64, partitions, partiti
 		if index < 0 || index > limit-int64(partitions)*itemSize {
 			return nil, corrupt(limit, "an index is out of range")
 		}
-		at := index + int64(partition)*itemSize
-		item, err := x.read(at, at+itemSize)
-		if err != nil {
-			return nil, err
+		var run []partitionSegment
+		var previous int64
+		for p := wanted.last; p >= wanted.first; p-- {
+			at := index + int64(p)*itemSize
+			item, err := x.read(at, at+itemSize)
+			if err != nil {
+				return nil, err
+			}
+			if le.Uint32(item[28:]) != checksum(at, item[:28]) {
+				return nil, corrupt(at, "wrong checksum")
+			}
+			s := segment{start: int64(le.Uint64(item)), length: int64(le.Uint64(item[8:])), longest: int(le.Uint32(item[24:]))}
+			if !s.liesBefore(index) {
+				return nil, corrupt(at, "a segment is out of range")
+			}
+			if s.length > 0 {
+				run = append(run, partitionSegment{p, s})
+			}
+			previous = int64(le.Uint64(item[16:]))
 		}
-		if le.Uint32(item[28:]) != checksum(at, item[:28]) {
-			return nil, corrupt(at, "wrong checksum")
-		}
-		s := segment{start: int64(le.Uint64(item)), length: int64(le.Uint64(item[8:])), longest: int(le.Uint32(item[24:]))}
-		if !s.liesBefore(index) {
-			return nil, corrupt(at, "a segment is out of range")
-		}
-		if s.length > 0 {
-			found = append(found, s)
-		}
-		limit, index = index, int64(le.Uint64(item[16:]))
+		slices.Reverse(run)
+		runs, limit, index = append(runs, run), index, previous
 	}
-	return found, nil
+	return runs, nil
 }

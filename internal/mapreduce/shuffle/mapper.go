@@ -303,10 +303,12 @@ func (m *Mapper) spill() error {
 	return m.writeRun(m.buffer.drain)
 }
 
-func (m *Mapper) writeRun(run func(out sink, done func(partition int)) error) error {
+func (m *Mapper) writeRun(run runSource) error {
 	m.runs++
 	if m.combine == nil {
-		return m.writeRunToFile(run)
+		weight, err := m.file.writeRun(m.options, m.layout, len(m.buffer.memory), run)
+		m.layout.notes.Weight += weight
+		return err
 	}
 
 	in, feed := io.Pipe()
@@ -320,24 +322,4 @@ func (m *Mapper) writeRun(run func(out sink, done func(partition int)) error) er
 	feeder.Wait()
 	// If the combiner's output could not be taken, that is why it failed.
 	return cmp.Or(m.combined.EndRecord(), err)
-}
-
-func (m *Mapper) writeRunToFile(run func(out sink, done func(partition int)) error) error {
-	var out sink = &m.file.blocks
-	var fences *fencer
-	if m.options.cutsRanges() {
-		fences = newFencer(m.layout, m.file, m.options.Partitions(), len(m.buffer.memory))
-		out = fences
-	}
-	if err := run(m.layout.folding(out), m.file.endPartition); err != nil {
-		return err
-	}
-	if fences != nil {
-		weight, err := fences.endRun()
-		if err != nil {
-			return err
-		}
-		m.layout.notes.Weight += weight
-	}
-	return m.file.endRun()
 }

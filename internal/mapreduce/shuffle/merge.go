@@ -25,6 +25,9 @@ type File struct {
 	Name string // for errors
 	// Open may be called many times, and several of its Readers may be open at once.
 	Open func() (r Reader, size int64, err error)
+	// FetchOnce has [Merge] read each of the file's segments in one go, even if that
+	// takes a pass through tmp.
+	FetchOnce bool
 }
 
 // LocalFile is the File at a local path.
@@ -47,17 +50,26 @@ func (f *File) failed(err error) error {
 	return fmt.Errorf("shuffle file %s: %w", printable.String(f.Name), err)
 }
 
-func (f *File) segments(o Options, partition int) ([]segment, error) {
+// runs is readIndex for this file.
+func (f *File) runs(ctx context.Context, o Options, wanted span) ([][]partitionSegment, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	r, size, err := f.Open()
 	if err != nil {
-		return nil, err
+		return nil, f.failed(err)
 	}
 	defer r.Close()
-	segments, err := readIndex(r, size, o, partition)
-	for i := range segments {
-		segments[i].file = f
+	runs, err := readIndex(r, size, o, wanted)
+	if err != nil {
+		return nil, f.failed(err)
 	}
-	return segments, err
+	for _, run := range runs {
+		for i := range run {
+			run[i].file = f
+		}
+	}
+	return runs, nil
 }
 
 // Merge writes one partition of files, which are in map order, to w: its records,
@@ -90,6 +102,7 @@ func Merge(ctx context.Context, w io.Writer, o Options, partition int, files []F
 	if err != nil {
 		return 0, err
 	}
+	m.widenForOneFetch(segments)
 	header, err := o.resultHeader(plan.Header)
 	if err != nil {
 		return 0, err
@@ -105,14 +118,13 @@ func Merge(ctx context.Context, w io.Writer, o Options, partition int, files []F
 // segmentsOf returns a partition's segments, in map order.
 func segmentsOf(ctx context.Context, files []File, o Options, partition int) (segments []segment, err error) {
 	for i := range files {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		more, err := files[i].segments(o, partition)
+		runs, err := files[i].runs(ctx, o, span{partition, partition})
 		if err != nil {
-			return nil, files[i].failed(err)
+			return nil, err
 		}
-		segments = append(segments, more...)
+		for _, run := range runs {
+			segments = append(segments, run[0].segment)
+		}
 	}
 	return segments, nil
 }
@@ -148,6 +160,17 @@ type merger struct {
 
 // cost is the least memory in which a segment can be read.
 func (s segment) cost() int { return s.longest + int(unsafe.Sizeof(cursor{})) }
+
+// widenForOneFetch gives a segment either room for all of it, or so large a share of
+// the memory that every such segment of a merge can be kept open.
+func (m merger) widenForOneFetch(segments []segment) {
+	share := int64(m.memory) / max(maxKeptOpen(), 1)
+	for i, s := range segments {
+		if s.file.FetchOnce {
+			segments[i].longest = max(s.longest, int(min(s.length, share)))
+		}
+	}
+}
 
 // fitting returns how many leading segments can be merged at once: never under two.
 func (m merger) fitting(segments []segment) int {
@@ -195,11 +218,16 @@ func (m merger) merge(ctx context.Context, segments []segment, out sink) error {
 	if m.part != nil {
 		out = &partFilter{*m.part, out}
 	}
+	return m.withCursors(segments, maxReadAhead, func(cursors []cursor) error { return tournament(ctx, cursors, out) })
+}
+
+// withCursors shares the memory among cursors at the start of some segments.
+func (m merger) withCursors(segments []segment, mostAhead int, use func([]cursor) error) error {
 	spare := m.memory
 	for _, s := range segments {
 		spare -= s.cost()
 	}
-	readAhead := min(max(spare, 0)/len(segments), maxReadAhead)
+	readAhead := min(max(spare, 0)/len(segments), mostAhead)
 	bufferSize := func(s segment) int { return int(min(int64(s.longest+readAhead), s.length)) }
 	total := 1
 	for _, s := range segments {
@@ -214,7 +242,7 @@ func (m merger) merge(ctx context.Context, segments []segment, out sink) error {
 	cursors := make([]cursor, len(segments))
 	for i, s := range segments {
 		n := bufferSize(s)
-		cursors[i] = cursor{rest: s, buf: memory[:n]}
+		cursors[i] = cursor{rest: s, end: s.start + s.length, buf: memory[:n]}
 		memory = memory[n:]
 	}
 	defer func() {
@@ -222,7 +250,7 @@ func (m merger) merge(ctx context.Context, segments []segment, out sink) error {
 			cursors[i].close()
 		}
 	}()
-	return tournament(ctx, cursors, out)
+	return use(cursors)
 }
 
 // player is a cursor's place in the tournament.

@@ -33,6 +33,9 @@ func (s *Survey) Add(n Notes, writer string) error {
 	return s.headers.Add(n.Header, writer)
 }
 
+// Header is the one that all writers agree on.
+func (s *Survey) Header() dialect.Header { return s.headers.Header }
+
 // Warning tells of a field that the options name and no line has, or is empty.
 func (s *Survey) Warning(o Options) string {
 	if s.widest == 0 || o.Table {
@@ -63,6 +66,8 @@ type Plan struct {
 	// Cuts are the sort keys at which the second and later parts of a total order
 	// start. Parts past the last cut are empty.
 	Cuts [][]byte
+	// CutsKey is a checksum of them, or 0 if there are none.
+	CutsKey uint32
 }
 
 // Plan concludes the survey of these map files. Memory and tmp are as for [Merge].
@@ -70,6 +75,9 @@ func (s *Survey) Plan(ctx context.Context, o Options, files []File, memory int64
 	plan = &Plan{Header: s.headers.Header}
 	if o.cutsRanges() {
 		plan.Cuts, err = chooseCuts(ctx, o, files, s.weight, memory, tmp)
+	}
+	for _, cut := range plan.Cuts {
+		plan.CutsKey = checksum(int64(plan.CutsKey)+1, cut)
 	}
 	return plan, err
 }

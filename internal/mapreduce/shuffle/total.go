@@ -161,16 +161,18 @@ var errEnough = errors.New("no more fences are needed")
 
 // segments returns the blocks of each run that may hold records of the part.
 func (p part) segments(ctx context.Context, files []File, o Options, memory int64) ([]segment, error) {
-	runs, err := segmentsOf(ctx, files, o, 0)
-	if err != nil {
-		return nil, err
-	}
-	fences, err := segmentsOf(ctx, files, o, fencePartition)
-	if err != nil {
-		return nil, err
-	}
-	if len(fences) != len(runs) {
-		return nil, errors.New("a shuffle file has a run without fences; it is damaged, so the job must run again")
+	var runs, fences []segment
+	for i := range files {
+		own, err := files[i].runs(ctx, o, span{0, fencePartition})
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range own {
+			if len(run) != 2 {
+				return nil, files[i].failed(corrupt(run[0].start, "a run has no fences"))
+			}
+			runs, fences = append(runs, run[0].segment), append(fences, run[1].segment)
+		}
 	}
 	m := merger{memory: clampShare(memory)}
 	for i := range runs {
