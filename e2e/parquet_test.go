@@ -59,13 +59,18 @@ func TestBadTypedFilesNameTheFileAndOffset(t *testing.T) {
 	s := withTyped(newSandbox(t), "events-n*")
 	s.sh(`head -c 9000 events-none.parquet > cut.parquet; head -c 9000 events-null.avro > cut.avro
 		cp events-none.parquet flipped; printf x | dd of=flipped bs=1 seek=100 conv=notrunc status=none
-		printf PAREsecretsecretPARE > secret; printf 'ORC\n\0\3ORC\27' > orc`)
+		printf PAREsecretsecretPARE > secret; printf 'ORC\n\0\3ORC\27' > orc
+		: > empty.PARQUET; head -c 3 cut.avro > begun.avro; head -c 100 /dev/zero > zeroed.parquet; echo 'Not Found' > page.parquet`)
+	s.want(`mrfs cat page.parquet 2>&1 | grep -c 'warning: .*named as a Parquet file.*--format text\|^Not Found$'`, "2\n")
 	for file, want := range map[string]string{
-		"cut.parquet": "cut.parquet: offset 8992: truncated Parquet file",
-		"cut.avro":    "truncated or corrupt Avro file",
-		"flipped":     `flipped: offset 4: column "id": corrupt Parquet file: a page has a wrong checksum`,
-		"secret":      "secret: offset 12: this Parquet file is encrypted",
-		"orc":         "orc: offset 0: this is an ORC file",
+		"cut.parquet":    "cut.parquet: offset 8992: truncated Parquet file",
+		"cut.avro":       "truncated or corrupt Avro file",
+		"empty.PARQUET":  "empty.PARQUET: offset 0: this file is empty",
+		"begun.avro":     "begun.avro: offset 3: not an Avro file",
+		"zeroed.parquet": "zeroed.parquet: offset 92: not a Parquet file",
+		"flipped":        `flipped: offset 4: column "id": corrupt Parquet file: a page has a wrong checksum`,
+		"secret":         "secret: offset 12: this Parquet file is encrypted",
+		"orc":            "orc: offset 0: this is an ORC file",
 	} {
 		s.wantError(`mrfs cat `+file+` > /dev/null`, 1, want)
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 var avroFormat = format{
-	name: "avro", keys: typedKeys,
+	name: "avro", keys: typedKeys, signedExt: ".avro",
 	signatures: []signature{{what: "an Avro file", magic: magic(hexOf("Obj\x01"))}},
 	validate:   validateTyped, requires: requireTyped, scan: scanTyped, openTyped: openAvro,
 	overrun: "leave its longest columns out with --columns",

@@ -41,6 +41,9 @@ func Detect(src Source, o Options) (Options, error) {
 	if err != nil {
 		return o, err
 	}
+	if signed == nil && o.Delimiter == "" {
+		signed = damagedFormat(src.Name, head)
+	}
 	if signed != nil {
 		o.Format = signed.name
 		return o, nil

@@ -35,6 +35,8 @@ type format struct {
 	impliedBy  func(o Options) bool
 	signatures []signature
 	extensions []string // in lower case, with the dot
+	// signedExt is the usual extension of a format that has signatures. See [damagedFormat].
+	signedExt string
 	// onlyIf, if set, must hold for an extension to count. Otherwise such a file is
 	// text, and cutAsText may warn, by the file's first bytes, of what cuts do to it.
 	onlyIf    func(o Options) bool

@@ -28,7 +28,9 @@ func (f *File) checkText(start []byte) error {
 	if kind != nil {
 		return f.errorAt(0, fmt.Errorf("this is %s, not text; %s", kind.what, kind.fix))
 	}
-	if enc == nil && !hasUTF16BOM(start) && !strings.Contains(f.opts.Delimiter, "\x00") {
+	if named := formatSignedAs(f.src.Name); named != nil && f.opts.Decode == "" {
+		f.warnAt(0, "this is named as "+named.signatures[0].what+", but is none, and is read as text", "if it is text, use --format text")
+	} else if enc == nil && !hasUTF16BOM(start) && !strings.Contains(f.opts.Delimiter, "\x00") {
 		f.warnOfBinary(start)
 	}
 	return nil

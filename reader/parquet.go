@@ -6,7 +6,7 @@ import (
 )
 
 var parquetFormat = format{
-	name: "parquet", keys: typedKeys,
+	name: "parquet", keys: typedKeys, signedExt: ".parquet",
 	signatures: []signature{
 		{what: "a Parquet file", magic: magic(`5041523115`)}, // with the start of a page or footer
 		{what: "a Parquet file", magic: magic(hexOf("PAR1")), footer: "PAR1"},

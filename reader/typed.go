@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
+	"strings"
 	"sync"
 	"weak"
 
@@ -48,6 +50,26 @@ func (f *File) openTyped() (*typedFile, error) {
 	}
 	f.typed.file = weak.Make(t)
 	return t, nil
+}
+
+// formatSignedAs finds the format whose signature a file's name promises, or nil.
+func formatSignedAs(name string) *format {
+	for _, f := range formats {
+		if f.signedExt != "" && strings.EqualFold(path.Ext(name), f.signedExt) {
+			return f
+		}
+	}
+	return nil
+}
+
+// damagedFormat is for a file without a signature. One that was cut short or overwritten
+// goes by its name, so that its format reports the damage. Misnamed text stays text.
+func damagedFormat(name string, head []byte) *format {
+	const shortestMagic = 4
+	if len(head) < shortestMagic || firstBinaryByte(head) >= 0 {
+		return formatSignedAs(name)
+	}
+	return nil
 }
 
 func validateTyped(o Options) error {
