@@ -79,7 +79,8 @@ func (c *column) corrupt(what string) {
 func (c *column) start(ch chunk) {
 	defer c.blame()
 	c.at, c.definitions, c.nextValue, c.spans = 0, c.definitions[:0], 0, c.spans[:0]
-	c.chunkLeft, c.pageLeft, c.dictionary.present = ch.values, 0, false
+	c.chunkLeft, c.pageLeft = ch.values, 0
+	c.forgetDictionary()
 	c.open(ch)
 }
 
@@ -167,14 +168,15 @@ func (c *column) readPage() {
 	h := &c.header
 	switch {
 	case h.Type == format.DictionaryPage && h.Dictionary.Valid:
-		c.page = decompress(c.codec, c.page, stored, int(h.Size))
-		c.readDictionary(h.Dictionary.V)
+		c.readDictionary(stored)
 	case h.Type == format.DataPage && h.V1.Valid:
+		c.reuseDictionaryFor(h.V1.V.Encoding)
 		c.page = decompress(c.codec, c.page, stored, int(h.Size))
 		c.startPage(h.V1.V.Values, h.V1.V.Encoding)
 		c.cutLevels(&c.repetitionRuns, c.repetition, h.V1.V.Repetitions)
 		c.cutLevels(&c.definitionRuns, c.definition, h.V1.V.Definitions)
 	case h.Type == format.DataPageV2 && h.V2.Valid:
+		c.reuseDictionaryFor(h.V2.V.Encoding)
 		c.readPageV2(h.V2.V, stored, int(h.Size))
 	case h.Type == format.DictionaryPage, h.Type == format.DataPage, h.Type == format.DataPageV2:
 		corrupt("a page's header lacks its second half")
@@ -223,7 +225,7 @@ func (c *column) readPageV2(h dataHeaderV2, stored cursor, size int) {
 func (c *column) openValues(encoding format.Encoding, data cursor) {
 	c.indexesText = false
 	switch {
-	case encoding == format.RLEDictionary, encoding == oldDictionary:
+	case isIndexed(encoding):
 		c.openIndices(data)
 	case c.holdsArrays():
 		c.arrays = c.leaf.arrays(encoding, data)

@@ -103,6 +103,21 @@ func listOfTwo(leaves int, schema ...format.SchemaElement) crafted {
 
 func expandsTo(size int32) func(*pageHeader) { return func(h *pageHeader) { h.Size = size } }
 
+// backToDictionary has the dictionary 1, 2. Its pages are the entry 2, a plain 7, no values, and the entry 1.
+func backToDictionary() crafted {
+	page := func(entries int32, encoding format.Encoding, body string) string {
+		h := pageHeader{Size: int32(len(body)), StoredSize: int32(len(body))}
+		h.V1.Set(dataHeader{Values: entries, Encoding: encoding})
+		header, _ := thrift.Marshal(&compact, &h)
+		return string(header) + body
+	}
+	pages := page(1, format.RLEDictionary, "\x01\x02\x01") + page(1, format.Plain, "\x07\x00\x00\x00") +
+		page(0, format.Plain, "") + page(1, format.RLEDictionary, "\x01\x02\x00")
+	return flat(format.Int32, 0, craftedPage{3, 0, oneTwo + pages, func(h *pageHeader) {
+		*h = pageHeader{Type: format.DictionaryPage, Size: 8, StoredSize: 8, Dictionary: thrift.New(format.DictionaryPageHeader{NumValues: 2})}
+	}})
+}
+
 type craftedCase struct {
 	name string
 	file crafted
@@ -135,6 +150,7 @@ func oddFiles() []craftedCase {
 		{"LZ4 in Hadoop's frames", flat(format.Int32, format.Lz4, craftedPage{2, 0, "\x00\x00\x00\x08\x00\x00\x00\x05\x40" + oneTwo[:4] + "\x00\x00\x00\x05\x40" + oneTwo[4:], expandsTo(8)}), two},
 		{"LZ4 with no frames", flat(format.Int32, format.Lz4, craftedPage{2, 0, "\x80" + oneTwo, expandsTo(8)}), two},
 		{"LZO", flat(format.Int32, format.LZO, craftedPage{2, 0, "\x00\x00\x00\x08\x00\x00\x00\x0c\x19" + oneTwo + "\x11\x00\x00", expandsTo(8)}), two},
+		{"a chunk that goes back to its dictionary", backToDictionary(), `{"v":2}` + "\n" + `{"v":7}` + "\n" + `{"v":1}`},
 		{"ALP", flat(format.Double, 0, craftedPage{2, format.ALP, string(floats), nil}), `{"v":1.25}` + "\n" + `{"v":-3.0}`},
 		{"differences", flat(format.Int64, 0, craftedPage{2, format.DeltaBinaryPacked, "\x80\x01\x04\x02\x02\x02\x00\xff\xff\xff", nil}), two},
 		{"shared prefixes", flat(format.ByteArray, 0, craftedPage{1, format.DeltaByteArray, "\x80\x01\x04\x01\x00\x80\x01\x04\x01\x06abc", nil}), `{"v":"YWJj"}`},

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/anchore/go-lzo"
 	"github.com/andybalholm/brotli"
@@ -22,7 +21,7 @@ import (
 type decompressor func(buf, stored []byte, size int) ([]byte, error)
 
 var decompressors = map[format.CompressionCodec]decompressor{
-	format.Uncompressed: func(buf, stored []byte, _ int) ([]byte, error) { return append(buf[:0], stored...), nil },
+	format.Uncompressed: copyPage,
 	format.Snappy:       decompressSnappy,
 	format.Gzip:         streamed("gzip"),
 	format.Zstd:         streamed("zstd"),
@@ -63,7 +62,17 @@ func decompress(c format.CompressionCodec, buf, stored []byte, size int) []byte 
 }
 
 // sized returns n elements of any content, in buf's memory if that is enough.
-func sized[T any](buf []T, n int) []T { return slices.Grow(buf[:0], n)[:n] }
+// New memory has some to spare, since a column's pages differ a little in size.
+func sized[T any](buf []T, n int) []T {
+	if n > cap(buf) {
+		return make([]T, n, n+n/8)
+	}
+	return buf[:n]
+}
+
+func copyPage(buf, stored []byte, _ int) ([]byte, error) {
+	return append(sized(buf, len(stored))[:0], stored...), nil
+}
 
 func decompressSnappy(buf, stored []byte, size int) ([]byte, error) {
 	n, err := s2.DecodedLen(stored)

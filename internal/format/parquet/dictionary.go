@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -22,27 +23,64 @@ type dictionary struct {
 	stored          []byte
 	// starts has where each byte array's length is stored.
 	starts []uint32
+
+	// offset is that of its page.
+	offset int64
+	// lent means that stored has traded places with the column's page, and so is gone.
+	// needed means that it had to be read again since, and is kept from then on.
+	lent, needed bool
 }
 
-// readDictionary takes its entries from the present page.
-func (c *column) readDictionary(h format.DictionaryPageHeader) {
+func isIndexed(e format.Encoding) bool { return e == format.RLEDictionary || e == oldDictionary }
+
+// reuseDictionaryFor comes before a page is decompressed. A writer whose dictionary is full
+// stores the rest of the chunk without it, in pages of about its size. To put those in the
+// dictionary's memory halves what a wide file takes.
+func (c *column) reuseDictionaryFor(page format.Encoding) {
 	d := &c.dictionary
+	if d.present && !d.isText && !d.lent && !d.needed && !isIndexed(page) {
+		d.stored, c.page, d.lent = c.page, d.stored, true
+	}
+}
+
+// forgetDictionary gives the dictionary its memory back, for the next chunk's.
+func (c *column) forgetDictionary() {
+	d := &c.dictionary
+	if d.lent {
+		d.stored, c.page = c.page, d.stored
+	}
+	d.present, d.lent, d.needed = false, false, false
+}
+
+// recallDictionary reads a lent one again. The format lets a chunk go back to its
+// dictionary, as ours do after a page of nulls.
+func (c *column) recallDictionary() {
+	d := &c.dictionary
+	again := pager{pageSource: c.pageSource, chunk: c.chunk, position: d.offset}
+	stored := again.next()
+	d.stored, d.lent, d.needed = decompress(c.codec, d.stored, stored, int(again.header.Size)), false, true
+}
+
+// readDictionary takes its entries from the stored bytes of the present page.
+func (c *column) readDictionary(page []byte) {
+	d, h := &c.dictionary, c.header.Dictionary.V
 	if d.present || h.NumValues < 0 || h.Encoding != format.Plain && h.Encoding != oldDictionary {
 		corrupt("a dictionary is not the first, or its header is wrong")
 	}
-	d.present, d.count = true, int(h.NumValues)
+	d.present, d.count, d.offset = true, int(h.NumValues), c.offset
+	d.stored = decompress(c.codec, d.stored, page, int(c.header.Size))
 	const perEntry = 40 // a span, and a number's digits
-	worthwhile := perEntry*d.count+len(c.page) <= textBudget/c.leafCount && 2*int64(d.count) <= c.chunkLeft
+	worthwhile := perEntry*d.count+len(d.stored) <= textBudget/c.leafCount && 2*int64(d.count) <= c.chunkLeft
 	d.isText = worthwhile || c.physical == format.Boolean && d.count <= 2
 	if d.isText {
-		c.openValues(format.Plain, c.page)
+		c.openValues(format.Plain, d.stored)
 		d.text.reset()
+		d.text.bytes = slices.Grow(d.text.bytes, len(d.stored))
 		for len(d.text.spans) < d.count {
 			c.render(&d.text, min(d.count-len(d.text.spans), batchSize))
 		}
 		return
 	}
-	d.stored, c.page, d.starts = c.page, d.stored, d.starts[:0]
 	rest := cursor(d.stored)
 	switch {
 	case c.physical == format.Boolean:
@@ -50,6 +88,8 @@ func (c *column) readDictionary(h format.DictionaryPageHeader) {
 	case c.width > 0:
 		rest.take(d.count * c.width)
 	default:
+		const lengthSize = 4
+		d.starts = sized(d.starts, min(d.count, len(rest)/lengthSize))[:0]
 		for range d.count {
 			d.starts = append(d.starts, uint32(len(d.stored)-len(rest)))
 			rest.takeSized()
@@ -62,6 +102,9 @@ func (c *column) openIndices(data cursor) {
 	d := &c.dictionary
 	if !d.present {
 		corrupt("a page refers to a dictionary, but none came before it")
+	}
+	if d.lent {
+		c.recallDictionary()
 	}
 	width := data.take(1)[0]
 	c.indexRuns.reset(data, uint(width))

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -155,6 +157,29 @@ func TestMemoryFollowsAPageAndNotAGroup(t *testing.T) {
 	})
 	if len(f.Groups) != 1 || read != count+1 || allocated > uint64(file.Len()/3) {
 		t.Errorf("%d rows of %d groups, in %d bytes, took %d bytes", read-1, len(f.Groups), file.Len(), allocated)
+	}
+}
+
+func TestPlainPagesTakeTheMemoryOfAFullDictionary(t *testing.T) {
+	var file bytes.Buffer
+	w, _ := NewWriter(&file, schema(t, "a:string,b:string,c:string,d:string,e:string,f:string,g:string,h:string"), "none")
+	const columns, count, width = 8, 240, 8 << 10
+	for row := range count {
+		if err := w.AppendFields(slices.Repeat([][]byte{fmt.Appendf(nil, "%*d", width, max(row, 9))}, columns)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	r, err := open(t, file.Bytes()).NewReader(asJSON, 0, math.MaxInt64)
+	if text, err := rowtest.Drain(r, err); strings.Count(text, "\n") != count || err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range r.columns {
+		if held := cap(c.page) + cap(c.dictionary.stored); held > dictionaryBytes/2+pageBytes {
+			t.Errorf("column %s holds %d bytes, which is enough for both a dictionary and a page", c.path, held)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ var (
 	errNotAClock     = errors.New("it is not a time such as 23:59:00")
 	errNotATimestamp = errors.New("it is not a timestamp such as 2024-05-31T23:59:00Z")
 	errNoZone        = errors.New("it has no Z or offset; for times without a zone, use the type local-timestamp")
+	errNanoRange     = fmt.Errorf("%w: nanoseconds reach from 1677 to 2262, so spell out the type without (ns)", errRange)
 	errHasZone       = errors.New("it has a zone, which would be lost; use the type timestamp")
 )
 
@@ -102,6 +104,9 @@ func (s *timeScanner) count(seconds, nanos int64, unit time.Duration) (int64, er
 	}
 	count := seconds*int64(time.Second/unit) + nanos/int64(unit)
 	if back, _ := Seconds(count, unit); back != seconds {
+		if unit == time.Nanosecond {
+			return 0, errNanoRange
+		}
 		return 0, errRange
 	}
 	return count, nil
