@@ -124,8 +124,9 @@ linters:
           allow: [$gostd, mrfs/internal/base/versioned$, mrfs/store$]
         internal/input/pipes:
           files: ["**/internal/input/pipes/*.go", "!$test"]
-          allow: [$gostd, mrfs/internal/base/warning$, mrfs/internal/codec$, mrfs/internal/format/dialect$,
-            mrfs/internal/hadoop/globlist$, mrfs/internal/output/spool$, mrfs/reader$, mrfs/split$, mrfs/store$, golang.org/x/sys]
+          allow: [$gostd, mrfs/internal/base/warning$, mrfs/internal/codec$, mrfs/internal/format/archive$,
+            mrfs/internal/format/dialect$, mrfs/internal/hadoop/globlist$, mrfs/internal/output/spool$, mrfs/reader$, mrfs/split$,
+            mrfs/store$, golang.org/x/sys]
         internal/input/readahead:
           files: ["**/internal/input/readahead/*.go", "!$test"]
           allow: [$gostd]
@@ -233,9 +234,9 @@ linters:
             mrfs/internal/format/seqfile$, mrfs/internal/mapreduce/shell$, golang.org/x/text]
         split:
           files: ["**/split/*.go", "!$test"]
-          allow: [$gostd, mrfs/internal/base/warning$, mrfs/internal/codec$, mrfs/internal/format/archive$,
-            mrfs/internal/hadoop/globlist$, mrfs/internal/input/ledger$, mrfs/internal/output/result$, mrfs/reader$, mrfs/store$,
-            github.com/bmatcuk/doublestar/v4, golang.org/x/sync]
+          allow: [$gostd, mrfs/internal/base/warning$, mrfs/internal/format/archive$, mrfs/internal/hadoop/globlist$,
+            mrfs/internal/input/ledger$, mrfs/internal/output/result$, mrfs/reader$, mrfs/store$, github.com/bmatcuk/doublestar/v4,
+            golang.org/x/sync]
         store:
           files: ["**/store/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/base/host$, golang.org/x/sys]

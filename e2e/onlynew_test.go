@@ -140,12 +140,19 @@ func TestOnlyNewGivesEveryLineOnceWhileLogsRotateAndJobsDie(t *testing.T) {
 	if err != nil {
 		rounds = 5
 	}
+	const batch = 125 // A round mostly waits, so -parallel pays.
+	for first := uint64(0); first < rounds; first += batch {
+		t.Run(fmt.Sprint("from seed ", first), func(t *testing.T) {
+			t.Parallel()
+			playRounds(t, first, min(first+batch, rounds))
+		})
+	}
+}
+
+func playRounds(t *testing.T, first, end uint64) {
 	s := newSandbox(t)
-	for seed := range rounds {
+	for seed := first; seed < end; seed++ {
 		m := &logModel{sandbox: s, random: rand.New(rand.NewPCG(seed, 19))}
-		if seed%100 == 99 {
-			t.Log("round", seed+1)
-		}
 		m.play()
 		s.write("round.sh", m.script.String())
 		r := s.try(`. ./round.sh`)
@@ -160,11 +167,11 @@ func TestOnlyNewGivesEveryLineOnceWhileLogsRotateAndJobsDie(t *testing.T) {
 
 func TestOnlyNewDoesNotTakeTheCopyOfARotatingLogForASecondFile(t *testing.T) {
 	t.Parallel()
-	// The copy's time stays fresh however slow the machine is, so the job cannot pass it by.
+	// A large copy takes long to sync, so it may be some seconds old before its log is truncated.
 	newSandbox(t).want(`job() { mrfs run -q 'app.log*' --only-new -o out; }
 		echo 1 > app.log; job; echo 2 >> app.log
-		cp app.log app.log.1; touch -d tomorrow app.log.1
-		{ sleep 0.3; : > app.log; } &
+		cp app.log app.log.1; sleep 1.1
+		{ sleep 0.1; : > app.log; } &
 		job || true; wait; job; sort out/part-* | xargs`, "1 2\n")
 }
 

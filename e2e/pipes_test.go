@@ -18,6 +18,7 @@ func TestPipesAreInputs(t *testing.T) {
 	s.want(`gzip < t.csv > t2.csv.gz & mrfs run -q t2.csv.gz --header repeat --lines 1 --map 'wc -l' | xargs`, "3 2\n")
 	s.want(`printf 'caf\351\n' | mrfs run -q - --encoding latin1; printf 'a\n' | gzip | mrfs cat - --format whole | gunzip`, "café\na\n")
 	s.want(`printf 'k\tv\n' | mrfs run -q - -o seq --out-format sequence; cat seq/part-* | mrfs cat -`, "k\tv\n")
+	s.want(`echo a > a; tar cz a | mrfs cat -; tar c a | mrfs run -q - --format csv; mkfifo f.tgz; tar cz a > f.tgz & mrfs cat f.tgz`, "a\na\na\n")
 	s.want(`tar cz n | mrfs run -q - --members n --format text --map 'tail -1' --split-size 1G`, "300000\n")
 	s.want(`mrfs cat b p --exclude '/p$'; { yes || :; } | mrfs splits - --head 2 --exact --json | grep -o '"records":2'`, "b\n\"records\":2\n")
 	s.want(`cat n | mrfs verify - --split-size 100K | awk 'END { print $4 }'; cat n | mrfs cat - --lines 1000 --split 299 | tail -1`, "300000\n300000\n")

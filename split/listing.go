@@ -30,8 +30,9 @@ func listFiles(st store.Store, in *Input, sifter *sifter, warn func(string, ...a
 		include: regexp.MustCompile(in.Include), exclude: regexp.MustCompile(in.Exclude),
 	}
 	var stored []store.Info
-	matches, members := make([][]store.Info, len(in.Paths)), make([]string, len(in.Paths))
-	for i, p := range in.Paths {
+	paths := cutMemberLists(in.Paths)
+	matches, members := make([][]store.Info, len(paths)), make([]string, len(paths))
+	for i, p := range paths {
 		var err error
 		p, members[i] = l.cutMembers(p)
 		matches[i], err = l.path(p)
@@ -48,7 +49,6 @@ func listFiles(st store.Store, in *Input, sifter *sifter, warn func(string, ...a
 		return nil, err
 	}
 	in.Reader = readBack(in.Reader, l.recorded)
-	sifter.recallGuess(&in.Reader)
 	sifter.dropUnchanged(matches)
 	var files []*File
 	for i, some := range matches {

@@ -9,8 +9,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"mrfs/internal/base/warning"
-	"mrfs/internal/codec"
 	"mrfs/internal/format/archive"
+	"mrfs/internal/hadoop/globlist"
 	"mrfs/reader"
 	"mrfs/store"
 )
@@ -100,9 +100,8 @@ func (l *lister) unpack(infos []store.Info, glob string) ([]*File, error) {
 }
 
 func (l *lister) listArchive(f *File, asked bool) (entries []archive.Entry, isArchive bool, err error) {
-	kind := archive.ByName(f.Path)
 	// The format whole takes a file as it is, and a command that decodes one gets all of it.
-	if !asked && (kind == nil || l.in.Reader.Traits().OneRecord || l.in.Reader.Decode != "") {
+	if !asked && (archive.ByName(f.Path) == nil || l.in.Reader.Traits().OneRecord || l.in.Reader.Decode != "") {
 		return nil, false, nil
 	}
 	src := newSource(l.store, f)
@@ -111,14 +110,11 @@ func (l *lister) listArchive(f *File, asked bool) (entries []archive.Entry, isAr
 	}
 	defer src.close()
 	f.Sample = src.sample
-	around := codec.ByPath(f.Path)
-	if around != nil {
-		defer src.expect(0, f.Size)()
-	}
-	if kind == nil {
-		kind, err = archive.ByContent(src, f.Size, around)
-	}
-	if kind != nil {
+	kind, around, err := archive.Identify(f.Path, src, f.Size)
+	if kind != nil && err == nil {
+		if around != nil {
+			defer src.expect(0, f.Size)()
+		}
 		entries, err = kind.List(src, f.Size, around)
 	}
 	if err != nil {
@@ -168,11 +164,32 @@ func matchMember(glob, name string) bool {
 	return false
 }
 
+// cutMemberLists takes apart the lists, such as a.zip!/x,b.zip!/y, whose items name members.
+func cutMemberLists(paths []Path) (all []Path) {
+	for _, p := range paths {
+		items := globlist.Cut(p.Glob)
+		// After the last mark, a comma may be part of a member's name.
+		if len(items) < 2 || !slices.ContainsFunc(items[1:], namesMembers) {
+			all = append(all, p)
+			continue
+		}
+		for _, item := range items {
+			all = append(all, Path{item, p.MayBeLiteral})
+		}
+	}
+	return all
+}
+
+func namesMembers(glob string) bool {
+	name, _, found := strings.Cut(glob, memberMark)
+	return found && archive.ByName(name) != nil
+}
+
 // cutMembers parts a path such as a.zip!/dir/*.csv into the archive's and the glob of its members.
 func (l *lister) cutMembers(p Path) (stored Path, glob string) {
-	name, glob, found := strings.Cut(p.Glob, memberMark)
-	if !found || archive.ByName(name) == nil {
+	if !namesMembers(p.Glob) {
 		return p, l.in.Members
 	}
+	name, glob, _ := strings.Cut(p.Glob, memberMark)
 	return Path{name, p.MayBeLiteral}, "/" + glob
 }

@@ -149,6 +149,35 @@ func TestBadArchivesAreRefused(t *testing.T) {
 	}
 }
 
+func TestATarCutAnywhereIsAnError(t *testing.T) {
+	// A long name, or one that is not ASCII, takes a header of its own before the member's.
+	whole := tarOf(t, member{"é", "a\n"}, member{strings.Repeat("x", 200), string(make([]byte, 1024))}, member{"é", "b\n"})
+	path := filepath.Join(t.TempDir(), "a.tar")
+	for length := 0; length <= len(whole)-1024; length += 256 {
+		if _, err := newPlan(split.Input{}, writeFile(t, path, whole[:length])); err == nil || !strings.Contains(err.Error(), "truncated") {
+			t.Errorf("cut at %d: got %v", length, err)
+		}
+	}
+}
+
+func TestAnArchivesBytesCountBeforeItsName(t *testing.T) {
+	dir, plain := t.TempDir(), tarOf(t, member{"x", "a\n"})
+	for _, c := range []struct{ name, data, members string }{
+		{"decoded.tar.gz", plain, ""},
+		{"compressed.tar", compress(t, "gzip", plain), ""},
+		{"download", compress(t, "bzip2", plain), "*"},
+		{"a.tzst", compress(t, "zstd", plain), ""},
+		{"zip.tar", zipOf(t, zip.FileHeader{}, member{"x", "a\n"}), ""},
+	} {
+		if got, err := readAll(t, split.Input{Members: c.members}, 0, writeFile(t, filepath.Join(dir, c.name), c.data)); err != nil || !slices.Equal(got, []string{"a\n"}) {
+			t.Errorf("%s: got %q, %v", c.name, got, err)
+		}
+	}
+	if got, err := readAll(t, split.Input{}, 0, dir+"/zip.tar!/x,"+dir+"/a.tzst!/x"); err != nil || len(got) != 2 {
+		t.Errorf("a list of members: got %q, %v", got, err)
+	}
+}
+
 func TestAChangedArchiveIsAnError(t *testing.T) {
 	for name, pack := range packers {
 		path := writeFile(t, filepath.Join(t.TempDir(), name), pack(t, member{"x", "a\n"}))

@@ -41,16 +41,23 @@ func newSifter(st store.Store, in Input) (*sifter, error) {
 	return &sifter{store: st, past: past}, nil
 }
 
-// recallGuess gives the format auto what earlier jobs found.
-func (s *sifter) recallGuess(o *reader.Options) {
-	if s == nil || s.past.Guess.Format == "" || cmp.Or(o.Format, "auto") != "auto" {
-		return
+// recallGuess resolves the format auto as if the first job's first file were this job's too.
+// Options that bear on the format, such as lines, may differ from job to job.
+func (s *sifter) recallGuess(o *reader.Options) error {
+	if s == nil || s.past.Guess == (ledger.Guess{}) || cmp.Or(o.Format, "auto") != "auto" {
+		return nil
 	}
-	guess := s.past.Guess
-	o.Format, o.Guessed = guess.Format, true
-	if o.RecordStart == "" && o.RecordLines == 0 {
-		o.RecordStart, o.RecordLines = guess.RecordStart, guess.RecordLines
+	byName, err := reader.Detect(reader.Source{Name: s.past.Guess.File}, *o)
+	o.Format, o.Guessed = cmp.Or(s.past.Guess.Container, byName.Format), true
+	o.RecordStart, o.RecordLines = byName.RecordStart, byName.RecordLines
+	return err
+}
+
+func guessOf(p *InputPlan) ledger.Guess {
+	if p.Reader.Traits().Container {
+		return ledger.Guess{Container: p.Reader.Format}
 	}
+	return ledger.Guess{File: p.firstFile().Path}
 }
 
 // dropUnchanged leaves in each glob's matches only the files that may hold something new. It opens none.
@@ -76,8 +83,8 @@ func (s *sifter) sift(p *InputPlan) error {
 	if s == nil {
 		return nil
 	}
-	if p.Reader.Guessed && p.StoredSize() > 0 {
-		s.past.Guess = ledger.Guess{Format: p.Reader.Format, RecordStart: p.Reader.RecordStart, RecordLines: p.Reader.RecordLines}
+	if p.Reader.Guessed && p.StoredSize() > 0 && s.past.Guess == (ledger.Guess{}) {
+		s.past.Guess = guessOf(p)
 	}
 	if err := s.awaitRotation(p); err != nil {
 		return err

@@ -223,3 +223,28 @@ func TestFilesThatWereReadAreNotOpenedAgain(t *testing.T) {
 		t.Error("opens are not counted")
 	}
 }
+
+func TestALaterJobKeepsTheGuessButNotTheOptions(t *testing.T) {
+	f := newFollower(t, split.Input{})
+	for _, c := range []struct {
+		options reader.Options
+		splits  int
+	}{{reader.Options{Lines: 2, RecordStart: "^1"}, 1}, {reader.Options{}, 1}, {reader.Options{Lines: 2}, 2}} {
+		f.in.Reader = c.options
+		f.add("log", "1\n2\n3\n")
+		if f.want("1\n2\n3\n"); len(f.last.Splits) != c.splits {
+			t.Errorf("%+v: %d splits, want %d", c.options, len(f.last.Splits), c.splits)
+		}
+	}
+
+	f = newFollower(t, split.Input{Reader: reader.Options{Terminator: "|"}})
+	f.add("t.csv", "\"a\nb\"\n")
+	f.want("\"a\nb\"|")
+	for _, name := range []string{"t.csv.1", "t.csv.2"} {
+		f.add(name, "\"c\nd\"\n")
+		f.must(os.RemoveAll(f.path("t.csv")))
+		f.want("\"c\nd\"|")
+	}
+	f.add("more.tar", tarOf(t, member{"README", "\"e\nf\n"}, member{"g.fa", ">g\nA\n"}))
+	f.want("\"e|f|>g\nA|")
+}

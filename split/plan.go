@@ -149,7 +149,10 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 			return nil, err
 		}
 		p := &InputPlan{Input: in, Files: files}
-		if err := p.detect(st, warn); err != nil {
+		if err := sifter.recallGuess(&p.Reader); err != nil {
+			return nil, err
+		}
+		if err := p.detect(st, in.Reader, warn); err != nil {
 			return nil, err
 		}
 		if err := sifter.sift(p); err != nil {
@@ -172,12 +175,18 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 	return plan, nil
 }
 
-// detect learns the format, and what else the first non-empty file tells.
-func (p *InputPlan) detect(st store.Store, warn func(string)) error {
-	first := &File{}
-	if len(p.Files) > 0 {
-		first = p.Files[max(slices.IndexFunc(p.Files, func(f *File) bool { return f.Size > 0 }), 0)]
+// firstFile is the first that is not empty, or a blank if there are no files.
+func (p *InputPlan) firstFile() *File {
+	if len(p.Files) == 0 {
+		return &File{}
 	}
+	return p.Files[max(slices.IndexFunc(p.Files, func(f *File) bool { return f.Size > 0 }), 0)]
+}
+
+// detect learns the format, and what else the first non-empty file tells. The options
+// as they were given choose the formats of archives' members.
+func (p *InputPlan) detect(st store.Store, given reader.Options, warn func(string)) error {
+	first := p.firstFile()
 	src := newSource(st, first)
 	if first.Size > 0 {
 		if err := src.open(); err != nil {
@@ -187,9 +196,8 @@ func (p *InputPlan) detect(st store.Store, warn func(string)) error {
 	}
 	sample := src.forReader(warn)
 	sample.Guessed = func(guess string) { p.Guesses = append(p.Guesses, guess) }
-	given := p.Reader
 	var err error
-	if p.Reader, err = reader.Detect(sample, given); err != nil {
+	if p.Reader, err = reader.Detect(sample, p.Reader); err != nil {
 		return err
 	}
 	if err := p.Validate(); err != nil {

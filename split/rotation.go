@@ -13,19 +13,21 @@ import (
 )
 
 // While a log is being copied or compressed its lines are in two files, and only-new would
-// take the copy for a second file. So a copy that has just been written is given a moment,
-// in which rotation goes on to truncate or remove the log, and the plan is then made again.
-const rotationPause = time.Second
+// take the copy for a second file. So a recent copy is given a moment, in which rotation goes
+// on to truncate or remove the log, and the job then fails.
+const (
+	recentCopy    = time.Hour
+	rotationPause = time.Second
+)
 
 // awaitRotation fails with [ErrChanged] if it has caught a rotation halfway.
 func (s *sifter) awaitRotation(p *InputPlan) error {
 	var byName map[string][]store.Info
 	var pairs [][2]store.Info
-	var wait time.Duration
 	for _, f := range p.Files {
-		age := max(min(time.Since(f.ModTime), time.Since(time.Unix(0, f.Born))), 0)
+		age := min(time.Since(f.ModTime), time.Since(time.Unix(0, f.Born)))
 		// An object shows only when it is whole, and is not rotated.
-		if age >= rotationPause || f.Size == 0 || f.Version != "" || f.Member != nil || s.survey.Knows(ledger.StampOf(f.Info).File) {
+		if age >= recentCopy || f.Size == 0 || f.Version != "" || f.Member != nil || s.survey.Knows(ledger.StampOf(f.Info).File) {
 			continue
 		}
 		if byName == nil {
@@ -42,12 +44,17 @@ func (s *sifter) awaitRotation(p *InputPlan) error {
 			}
 			for _, log := range byName[name[:i]] {
 				if s.mayBeCopy(f.Info, log, p.Reader) {
-					pairs, wait = append(pairs, [2]store.Info{f.Info, log}), max(wait, rotationPause-age)
+					pairs = append(pairs, [2]store.Info{f.Info, log})
+					// logrotate syncs the copy before it goes on, which for a large one takes
+					// many seconds. Ours ends when that does. It is only a way to wait.
+					_ = s.store.Sync(f.Path)
 				}
 			}
 		}
 	}
-	time.Sleep(wait)
+	if len(pairs) > 0 {
+		time.Sleep(rotationPause)
+	}
 	for _, pair := range pairs {
 		copied, log := pair[0], pair[1]
 		now, err := s.store.Stat(copied.Path)

@@ -6,9 +6,9 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"path"
-	"slices"
 	"strings"
 
 	"mrfs/internal/codec"
@@ -43,52 +43,68 @@ type Entry struct {
 
 // A Kind is a format of archives.
 type Kind struct {
-	extensions []string // of a file that is not compressed as a whole
-	short      []string // these name a codec as well, as .tgz does
-	magicAt    int
-	magics     []string
+	extension string // behind any codec's
+	magicAt   int
+	magics    []string
 	// List returns the regular files and hard links in stored order. The archive
 	// is compressed as a whole by c, unless that is nil.
 	List func(data io.ReaderAt, size int64, c *codec.Codec) ([]Entry, error)
 }
 
 var kinds = []*Kind{
-	{extensions: []string{".zip"}, magics: []string{"PK\x03\x04", "PK\x05\x06"}, List: listZip},
-	{extensions: []string{".tar"}, short: []string{".tgz", ".txz", ".tbz2"}, magicAt: 257, magics: []string{"ustar"}, List: listTar},
+	{extension: ".zip", magics: []string{"PK\x03\x04", "PK\x05\x06"}, List: listZip},
+	{extension: ".tar", magicAt: 257, magics: []string{"ustar\x0000", "ustar  \x00"}, List: listTar},
 }
 
 // ByName returns the kind that a file's name says, in any letter case, or nil.
 func ByName(name string) *Kind {
-	name = strings.ToLower(name)
-	last := path.Ext(name)
-	inner := last
-	if codec.ByPath(name) != nil {
-		inner = path.Ext(strings.TrimSuffix(name, last))
-	}
+	ext := path.Ext(codec.DecodedName(name))
 	for _, k := range kinds {
-		if slices.Contains(k.extensions, inner) || slices.Contains(k.short, last) {
+		if strings.EqualFold(ext, k.extension) {
 			return k
 		}
 	}
 	return nil
 }
 
-// ByContent returns the kind that a file's first bytes say, or nil.
-func ByContent(data io.ReaderAt, size int64, c *codec.Codec) (*Kind, error) {
+// ByMagic returns the kind that a file's first bytes say, or nil.
+func ByMagic(data io.ReaderAt, size int64) (*Kind, error) {
+	head, err := headOf(data, size, nil)
+	return signed(head), err
+}
+
+// Identify returns a file's kind, or nil, and the codec around it. The bytes count
+// before the name, since a browser may save a .tar.gz decoded, or under no extension.
+func Identify(name string, data io.ReaderAt, size int64) (*Kind, *codec.Codec, error) {
+	head, err := headOf(data, size, nil)
+	around := codec.ByMagic(head)
+	if kind := signed(head); err != nil || kind != nil && around == nil {
+		return kind, nil, err
+	}
+	if around = cmp.Or(around, codec.ByPath(name)); around != nil {
+		head, err = headOf(data, size, around)
+	}
+	return cmp.Or(signed(head), ByName(name)), around, err
+}
+
+func signed(head []byte) *Kind {
+	for _, k := range kinds {
+		for _, magic := range k.magics {
+			if bytes.HasPrefix(head[min(k.magicAt, len(head)):], []byte(magic)) {
+				return k
+			}
+		}
+	}
+	return nil
+}
+
+func headOf(data io.ReaderAt, size int64, c *codec.Codec) ([]byte, error) {
 	r, err := decoded(data, size, c)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	head, err := io.ReadAll(io.LimitReader(r, tarBlock))
-	for _, k := range kinds {
-		for _, magic := range k.magics {
-			if bytes.HasPrefix(head[min(k.magicAt, len(head)):], []byte(magic)) {
-				return k, nil
-			}
-		}
-	}
-	return nil, err
+	return io.ReadAll(io.LimitReader(r, tarBlock))
 }
 
 func decoded(data io.ReaderAt, size int64, c *codec.Codec) (io.ReadCloser, error) {

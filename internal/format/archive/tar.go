@@ -33,11 +33,12 @@ func listTar(data io.ReaderAt, size int64, c *codec.Codec) ([]Entry, error) {
 	}
 	var entries []Entry
 	var end int64 // of the last member's bytes
-	for members := tar.NewReader(in); ; {
+	watched := &zeroCounter{ReadSeeker: in}
+	for members := tar.NewReader(watched); ; {
 		header, err := members.Next()
 		offset, _ := in.Seek(0, io.SeekCurrent)
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			if err = checkTarEnd(err, in, offset-end); err != nil {
+			if err = checkTarEnd(err, in, min(offset-end, watched.zeros)); err != nil {
 				return nil, fmt.Errorf("offset %d: %w", offset, err)
 			}
 			return entries, nil
@@ -58,13 +59,13 @@ func listTar(data io.ReaderAt, size int64, c *codec.Codec) ([]Entry, error) {
 }
 
 // checkTarEnd judges why a listing stopped. archive/tar takes a file that is cut
-// between two members for a whole one, so we look for the closing block of zeros.
-// Reading on to the very end also has the codec test its checksum.
-func checkTarEnd(stop error, rest io.Reader, pastLastMember int64) error {
+// between two members, or behind a PAX header, for a whole one, so we look for the closing
+// block of zeros. Reading on to the very end also has the codec test its checksum.
+func checkTarEnd(stop error, rest io.Reader, closingZeros int64) error {
 	switch {
 	case errors.As(stop, new(*codec.Error)):
 		return stop
-	case errors.Is(stop, io.ErrUnexpectedEOF), errors.Is(stop, io.EOF) && pastLastMember < tarBlock:
+	case errors.Is(stop, io.ErrUnexpectedEOF), errors.Is(stop, io.EOF) && closingZeros < tarBlock:
 		return errTarTruncated
 	case errors.Is(stop, tar.ErrHeader):
 		return errors.New("no tar header is here: the archive is damaged, or its name misleads")
@@ -83,6 +84,22 @@ func isSparse(header *tar.Header) bool {
 		}
 	}
 	return header.Typeflag == tar.TypeGNUSparse
+}
+
+// A zeroCounter knows how many zeros its reads have ended in.
+type zeroCounter struct {
+	io.ReadSeeker
+	zeros int64
+}
+
+func (z *zeroCounter) Read(p []byte) (int, error) {
+	n, err := z.ReadSeeker.Read(p)
+	data := len(bytes.TrimRight(p[:n], "\x00"))
+	if data > 0 {
+		z.zeros = 0
+	}
+	z.zeros += int64(n - data)
+	return n, err
 }
 
 type onlyZeros struct{}

@@ -46,17 +46,15 @@ type Input struct {
 	Splits int
 	// Decoding spells the options that the offsets in Entries depend on.
 	Decoding string
-	// Guess is what the format auto came to. It must hold when rotation has renamed the files.
+	// Guess is what the format auto first went by. It must hold when rotation has renamed the files.
 	Guess Guess
 	// Entries has the files that are gone last, and the longest gone last of all.
 	Entries []Entry
 }
 
-// A Guess is a format, and what may come with it.
-type Guess struct {
-	Format, RecordStart string
-	RecordLines         int64
-}
+// A Guess is what chose a format: the first bytes of a Container, which is that
+// format's name, or else the name of a File.
+type Guess struct{ Container, File string }
 
 // Encode returns the form that a Ledger holds.
 func (in Input) Encode() ([]byte, error) { return stored.Encode(in) }

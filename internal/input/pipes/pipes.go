@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"mrfs/internal/codec"
+	"mrfs/internal/format/archive"
 	"mrfs/internal/hadoop/globlist"
 	"mrfs/internal/output/spool"
 	"mrfs/reader"
@@ -202,6 +203,8 @@ func (s *Set) decodingOf(p *pipe) decoding {
 	named := codec.ByName(options.CodecOf(p.info.Path))
 	hasFiles := slices.ContainsFunc(p.input.Paths, func(path split.Path) bool { return !s.Has(path.Glob) })
 	switch {
+	case archive.ByName(p.info.Path) != nil:
+		return decoding{}
 	case named == nil:
 		return decoding{byMagic: options.Codec == "" && options.Decode == "" && !options.Traits().OneRecord}
 	case hasFiles:
@@ -215,7 +218,7 @@ func (p *pipe) settle(stream bool) error {
 	ctx, in := context.Background(), p.input
 	// These options size the splits by all of the input.
 	needsAll := in.Maps > 0 || in.Combine && len(in.Paths) > 1
-	isArchive := in.Members != ""
+	isArchive := in.Members != "" || archive.ByName(p.info.Path) != nil
 	if !isArchive && (in.Head > 0 || stream && !needsAll) {
 		c, err := p.firstRecord(ctx)
 		switch {
@@ -235,8 +238,17 @@ func (p *pipe) settle(stream bool) error {
 			return err
 		}
 	}
-	_, err := p.await(ctx, math.MaxInt64)
+	all, err := p.await(ctx, math.MaxInt64)
+	if !isArchive && p.startsAsArchive(all) {
+		in.Members = "*" // A pipe has no name to say so.
+	}
 	return err
+}
+
+// startsAsArchive is false under the options that take an archive as it is.
+func (p *pipe) startsAsArchive(seen extent) bool {
+	kind, _ := archive.ByMagic(p.backlog, seen.size) // the planner meets any error itself
+	return kind != nil && !p.input.Reader.Traits().OneRecord && p.input.Reader.Decode == ""
 }
 
 // firstRecord waits for one, and returns a cutter at the pipe's start. It
@@ -255,7 +267,7 @@ func (p *pipe) firstRecord(ctx context.Context) (c *cutter, err error) {
 		}
 		source := p.source(c.seen)
 		c.options, err = reader.Detect(source, p.input.Reader)
-		if err != nil || c.options.Validate() != nil || p.input.Members != "" || !canStream(c.options, p.info.Path) {
+		if err != nil || c.options.Validate() != nil || p.startsAsArchive(c.seen) || !canStream(c.options, p.info.Path) {
 			return nil, nil
 		}
 		file := reader.NewFile(source, c.options)
