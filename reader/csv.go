@@ -2,6 +2,7 @@ package reader
 
 import (
 	"errors"
+	"path"
 	"strings"
 
 	"mrfs/internal/format/dialect"
@@ -20,12 +21,17 @@ const noQuote = "none"
 // isPipedCSV finds a table that has no name to say what it is. With TABs it stays
 // text, as a .tsv does.
 func isPipedCSV(src Source, asText Options) bool {
-	if !asText.Table || !strings.HasPrefix(src.Name, "/dev/") || asText.groupsLines() || asText.Delimiter != "" {
+	if !asText.Table || !isDescriptor(src.Name) || asText.groupsLines() || asText.Delimiter != "" {
 		return false
 	}
 	src.Guessed = nil
 	glance, err := NewFile(src, asText).Glance()
 	return err == nil && glance.Dialect.Width > 1 && glance.Dialect.Input.Separator != "\t"
+}
+
+// isDescriptor finds the paths that shells give to standard input and to <(…).
+func isDescriptor(name string) bool {
+	return name == "/dev/stdin" || path.Dir(name) == "/dev/fd" || path.Dir(name) == "/proc/self/fd"
 }
 
 func validateQuoting(o Options) error {

@@ -51,6 +51,9 @@ func (s startLines) seek(f *File, r Range) (*window, error) {
 	return w, nil
 }
 
+// blanks are the bytes of lines that look empty.
+const blanks = " \t\r\n"
+
 // countedLines makes a record of every n lines.
 type countedLines struct {
 	ends lineEnds
@@ -62,7 +65,7 @@ func (c countedLines) frame(data []byte, atEOF bool) frame {
 	for have := range c.n {
 		rest := data[record.length:]
 		if len(rest) == 0 && atEOF {
-			if len(bytes.Trim(data, "\r\n")) == 0 {
+			if len(bytes.Trim(data, blanks)) == 0 {
 				return frame{length: len(data), padding: true}
 			}
 			record.unfinished = true

@@ -227,6 +227,7 @@ func TestSequencingReads(t *testing.T) {
 	for _, c := range []struct{ name, data, want string }{
 		{"a.FASTA", ">a\nAC\nGT\n>b\nGG\n", ">a\nAC\nGT|>b\nGG"},
 		{"a.fq", "@a\r\nAC\r\n+a\r\n@+\r\n@b\r\n\r\n+\r\n\r\n\r\n", "@a\nAC\n+a\n@+|@b\n\n+\n"},
+		{"spaces.fq", "@a\nAC\n+\nII\n \t\n  ", "@a\nAC\n+\nII"},
 		{"wrapped.fastq", "@a\nAC\nGT\n+\nII\nII\n@b\nGG\nTT\n+\nII\nII\n", "offset 0: these four lines are not one FASTQ read"},
 		{"cut.fastq", "@a\nAC\n+\nII\n@b\nGG\n+\nI", "offset 11: these four lines are not one FASTQ read"},
 	} {

@@ -78,7 +78,7 @@ func (m model) records(data string) (records []modelRecord, ok bool) {
 	lines, _, ok := m.lines(data)
 	if partial := len(lines) % int(max(m.RecordLines, 1)); partial > 0 {
 		for _, line := range lines[len(lines)-partial:] {
-			ok = ok && strings.Trim(line.value, "\r") == ""
+			ok = ok && strings.Trim(line.value, " \t\r") == ""
 		}
 		lines = lines[:len(lines)-partial]
 	}
