@@ -173,7 +173,10 @@ func TestPlainPagesTakeTheMemoryOfAFullDictionary(t *testing.T) {
 		t.Fatal(err)
 	}
 	r, err := open(t, file.Bytes()).NewReader(asJSON, 0, math.MaxInt64)
-	if text, err := rowtest.Drain(r, err); strings.Count(text, "\n") != count || err != nil {
+	for row, read := []byte{}, 0; read < count && err == nil; read++ {
+		row, err = r.Append(row[:0])
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range r.columns {
