@@ -14,6 +14,7 @@ import (
 	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
+	"google.golang.org/protobuf/proto"
 
 	"mrfs/store"
 )
@@ -58,9 +59,9 @@ func (m *blockMap) fetchLocations(r *gohdfs.FileReader) error {
 	return nil
 }
 
-// readerAt returns a new reader. It is a copy, so it costs the NameNode nothing, and
-// it is sought only before its first read: later, the library can land in the wrong block.
-func (m *blockMap) readerAt(off int64) (r *gohdfs.FileReader, err error) {
+// readerAt returns a new reader of [off, end). It is a copy, so it costs the NameNode nothing,
+// and it is sought only before its first read: later, the library can land in the wrong block.
+func (m *blockMap) readerAt(off, end int64) (r *gohdfs.FileReader, err error) {
 	if status(m.info).GetFileEncryptionInfo() == nil {
 		r = new(*m.unread)
 	} else { // copies would share one cipher stream
@@ -74,11 +75,32 @@ func (m *blockMap) readerAt(off int64) (r *gohdfs.FileReader, err error) {
 	if _, err := r.Seek(off, io.SeekStart); err != nil {
 		return nil, final{err}
 	}
+	endAt(r, end)
 	return r, nil
 }
 
-// field follows names through the library's unexported state. It only
-// reads, and gives the zero Value if the state is not as expected.
+// endAt shortens, for one reader, the block that holds the byte before end. The
+// library always asks a DataNode for all the rest of a block.
+func endAt(r *gohdfs.FileReader, end int64) {
+	blocks, i := blockAt(r, end-1)
+	if i < 0 {
+		return
+	}
+	own := reflect.NewAt(blocks.Type(), blocks.Addr().UnsafePointer()).Elem()
+	block, ok := reflect.TypeAssert[proto.Message](own.Index(i))
+	if !ok {
+		return
+	}
+	short := reflect.ValueOf(proto.Clone(block))
+	start, length := field(short, "Offset"), field(short, "B", "NumBytes")
+	if start.CanUint() && length.CanUint() && uint64(end)-start.Uint() < length.Uint() {
+		length.SetUint(uint64(end) - start.Uint())
+		own.Set(reflect.Append(own.Slice3(0, i, i), short)) // a copy, as other readers share the blocks
+	}
+}
+
+// field follows names through the library's unexported state. It gives the
+// zero Value if the state is not as expected.
 func field(v reflect.Value, names ...string) reflect.Value {
 	for _, name := range names {
 		if v = reflect.Indirect(v); v.Kind() != reflect.Struct {
@@ -94,20 +116,24 @@ func (m *blockMap) beingWritten() bool {
 	return open.Kind() == reflect.Bool && open.Bool()
 }
 
-// datanodes describes each holder of the block at off.
-func (m *blockMap) datanodes(off int64, describe func(id reflect.Value) string) []string {
-	blocks := field(reflect.ValueOf(m.unread), "blocks")
-	if blocks.Kind() != reflect.Slice {
-		return nil
+// blockAt returns a reader's blocks, and the index of the last that starts at or before off, or -1.
+func blockAt(r *gohdfs.FileReader, off int64) (blocks reflect.Value, i int) {
+	if blocks = field(reflect.ValueOf(r), "blocks"); blocks.Kind() != reflect.Slice {
+		return blocks, -1
 	}
-	after := sort.Search(blocks.Len(), func(i int) bool {
+	return blocks, sort.Search(blocks.Len(), func(i int) bool {
 		start := field(blocks.Index(i), "Offset")
 		return !start.CanUint() || int64(start.Uint()) > off
-	})
-	if after == 0 {
+	}) - 1
+}
+
+// datanodes describes each holder of the block at off.
+func (m *blockMap) datanodes(off int64, describe func(id reflect.Value) string) []string {
+	blocks, i := blockAt(m.unread, off)
+	if i < 0 {
 		return nil
 	}
-	return holders(blocks.Index(after-1), describe)
+	return holders(blocks.Index(i), describe)
 }
 
 // pipeline names the DataNodes to which a writer sends its current block.

@@ -66,11 +66,12 @@ func TestConfigurationFiles(t *testing.T) {
 	t.Setenv("NN_PORT", "")
 	const core, want = "core-site.xml", "hdfs://nn:1"
 	for name, files := range map[string][]string{
-		"old key":   {core, site("fs.default.name=\n  " + want + "\n")},
-		"BOM":       {core, "\ufeff<?xml version=\"1.0\"?>\r\n" + site("fs.defaultFS="+want)},
-		"Latin-1":   {core, "<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?>" + site("owner=Ren\xe9", "fs.defaultFS="+want)},
-		"variables": {core, site("fs.defaultFS=hdfs://${host}:${env.NN_PORT:-1}", "host=${env.NN_HOST}", "loop=${loop}${loop}")},
-		"later":     {core, site("fs.defaultFS=early"), "hdfs-site.xml", site("fs.defaultFS=" + want)},
+		"old key":    {core, site("fs.default.name=\n  " + want + "\n")},
+		"BOM":        {core, "\ufeff<?xml version=\"1.0\"?>\r\n" + site("fs.defaultFS="+want)},
+		"Latin-1":    {core, "<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?>" + site("owner=Ren\xe9", "fs.defaultFS="+want)},
+		"variables":  {core, site("fs.defaultFS=hdfs://${host}:${env.NN_PORT:-1}", "host=${env.NN_HOST}", "loop=${loop}${loop}")},
+		"attributes": {core, site(`<property name="fs.defaultFS" value="`+want+`" final="true"/>`, "fs.defaultFS=late")},
+		"later":      {core, site("fs.defaultFS=early"), "hdfs-site.xml", site("fs.defaultFS=" + want)},
 		"final": {
 			core, site("<property><name>fs.defaultFS</name><value>" + want + "</value><final>true</final></property>"),
 			"hdfs-site.xml", site("fs.defaultFS=late"),

@@ -24,8 +24,11 @@ type file struct {
 	streams *readahead.Streams
 }
 
+var _ store.Prefetcher = (*file)(nil)
+
 type stream struct {
 	file   *file
+	end    int64
 	reader *gohdfs.FileReader // nil, or where the last read ended
 }
 
@@ -37,7 +40,7 @@ func (s *Store) Open(loc string) (store.File, error) {
 	}
 	f := &file{store: s, loc: loc}
 	f.blocks.Store(blocks)
-	f.streams = readahead.NewStreams(loc, func() readahead.Stream { return &stream{file: f} })
+	f.streams = readahead.NewStreams(loc, func(end int64) readahead.Stream { return &stream{file: f, end: end} })
 	return f, nil
 }
 
@@ -48,6 +51,9 @@ func (f *file) Stat() (store.Info, error) {
 	info.Unfinished = info.ID == status(blocks.info).GetFileId() && blocks.beingWritten()
 	return info, err
 }
+
+// Expect keeps a DataNode from sending the rest of its block, of which sockets would take megabytes.
+func (f *file) Expect(off, length int64) (done func()) { return f.streams.Expect(off, length) }
 
 func (f *file) ReadAt(p []byte, off int64) (int, error) {
 	if off < 0 {
@@ -153,7 +159,7 @@ func (s *stream) read(blocks *blockMap, p []byte, off int64) (n int, err error) 
 		return 0, nil
 	}
 	if s.reader == nil {
-		if s.reader, err = blocks.readerAt(off); err != nil {
+		if s.reader, err = blocks.readerAt(off, s.end); err != nil {
 			return 0, err
 		}
 	}

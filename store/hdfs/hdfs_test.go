@@ -1,13 +1,19 @@
 package hdfs
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"os"
+	"path"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -31,12 +37,12 @@ func newFixture(t *testing.T, properties ...string) fixture {
 	t.Helper()
 	hadooptest.Need(t)
 	t.Setenv("HADOOP_CONF_DIR", hadooptest.Config(t, append([]string{fmt.Sprint("dfs.blocksize=", testBlock)}, properties...)...))
-	st, path := New(), hadooptest.Path()
-	dir, err := st.Resolve("hdfs://" + path)
+	st, name := New(), hadooptest.Path()
+	dir, err := st.Resolve("hdfs://" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return fixture{storetest.NewFixture(t, st, dir), st, path}
+	return fixture{storetest.NewFixture(t, st, dir), st, name}
 }
 
 // library is the store's own client, for what a Store cannot do.
@@ -69,6 +75,88 @@ func TestNewFilesFollowTheConfiguration(t *testing.T) {
 	if hosts := slices.Concat(f.hdfs.Hosts(f.Put("empty", nil), 0, 0), f.hdfs.Hosts(f.At("none"), 0, 1)); len(hosts) > 0 {
 		t.Errorf("files without blocks have hosts %q", hosts)
 	}
+}
+
+func TestADefaultACLBeatsTheUmask(t *testing.T) {
+	f := newFixture(t, "fs.permissions.umask-mode=077")
+	inherit := func(kind gohdfs.AclEntryType, name string, allowed fs.FileMode) gohdfs.AclEntry {
+		return gohdfs.AclEntry{Scope: gohdfs.AclDefaultScope, Type: kind, Name: name, Permissions: allowed}
+	}
+	for dir, entry := range map[string]gohdfs.AclEntry{"named": inherit(gohdfs.AclUserEntry, "bob", 7), "group": inherit(gohdfs.AclGroupEntry, "", 5)} {
+		f.Must(errors.Join(f.Store.Mkdir(f.At(dir)), f.library().ModifyAclEntries(f.path+"/"+dir, []gohdfs.AclEntry{entry})))
+	}
+	var touch []string
+	for _, dir := range []string{"named", "group", "."} {
+		f.Must(f.Store.Mkdir(f.At(dir + "/ours/sub")))
+		f.Put(dir+"/ours/sub/file", nil)
+		touch = append(touch, f.At(dir+"/java/sub/file"))
+	}
+	hadooptest.Run(t, "hadoop", "fs", "-mkdir", "-p", store.Dir(touch[0]), store.Dir(touch[1]), store.Dir(touch[2]))
+	hadooptest.Run(t, append([]string{"hadoop", "fs", "-touchz"}, touch...)...)
+	for _, dir := range []string{"named", "group", "."} {
+		for _, name := range []string{"", "sub", "sub/file"} {
+			got, errOurs := f.library().GetAclStatus(path.Join(f.path, dir, "ours", name))
+			want, errJava := f.library().GetAclStatus(path.Join(f.path, dir, "java", name))
+			if f.Must(errors.Join(errOurs, errJava)); !reflect.DeepEqual(got, want) {
+				t.Errorf("%s/ours/%s has %+v, and Hadoop's %+v", dir, name, got, want)
+			}
+		}
+	}
+}
+
+// checkExpectedReads reads ranges that end at, beside and between the ends of blocks and checksums' chunks, and then past them.
+func checkExpectedReads(t *testing.T, open store.File, data []byte) {
+	t.Helper()
+	for _, off := range []int{0, 511, testBlock - 1, testBlock} {
+		for _, length := range []int{1, 2, 513, testBlock, testBlock + 1, len(data)} {
+			done := open.(store.Prefetcher).Expect(int64(off), int64(length))
+			storetest.CheckRead(t, open, data, off, length+length%2*700)
+			done()
+		}
+	}
+}
+
+func TestAnExpectedRangeIsAllThatADataNodeSends(t *testing.T) {
+	f := newFixture(t)
+	data := storetest.Noise(3*testBlock + 7)
+	loc := f.Put("a", data)
+	checkExpectedReads(t, f.Open(loc), data)
+
+	var sent atomic.Int64
+	conf := f.library().conf
+	options := gohdfs.ClientOptionsFromConf(conf.values)
+	options.User = f.library().User()
+	options.DatanodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) {
+		far, err := net.Dial("tcp", address)
+		return &drainedConn{far, &sent}, err
+	}
+	counted, err := gohdfs.NewClient(options)
+	f.Must(err)
+	f.library().Client = counted
+	open := f.Open(loc)
+	defer open.(store.Prefetcher).Expect(testBlock+2000, 3000)()
+	storetest.CheckRead(t, open, data, testBlock+2000, 3000)
+	if f.Must(open.Close()); sent.Load() < 3000 || sent.Load() > 3000+2*512+200 {
+		t.Errorf("for 3000 bytes the DataNode sent %d", sent.Load())
+	}
+}
+
+// A drainedConn counts all that its peer sends, whether or not anybody wants it.
+type drainedConn struct {
+	net.Conn
+	count *atomic.Int64
+}
+
+func (c *drainedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.count.Add(int64(n))
+	return n, err
+}
+
+func (c *drainedConn) Close() error {
+	_ = c.Conn.(*net.TCPConn).CloseWrite()
+	_, _ = io.Copy(io.Discard, readerFunc(c.Read))
+	return c.Conn.Close()
 }
 
 func TestListingOfManyBatches(t *testing.T) {

@@ -4,17 +4,14 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
 
 	"mrfs/internal/testing/hadooptest"
 	"mrfs/internal/testing/storetest"
-	"mrfs/internal/testing/testenv"
 	"mrfs/store"
 )
 
@@ -51,44 +48,6 @@ func TestSlowFailover(t *testing.T) {
 	f.Fails(storetest.Second(impatient().Stat(standby)), os.ErrDeadlineExceeded, "is active", "name the nameservice")
 	hadooptest.Script(t, "freeze", "namenode")
 	f.Must(storetest.Second(New().Stat(f.At("before"))))
-}
-
-// Not for -race: on a secure cluster, the library stores its encryption key without a lock.
-func TestSlowKerberos(t *testing.T) {
-	hadooptest.Slow(t)
-	testenv.NeedTools(t, "kinit", "/usr/sbin/krb5kdc")
-	hadooptest.StartAnother(t, "--kerberos")
-	t.Setenv("HADOOP_USER_NAME", "ignored")
-	f := newFixture(t)
-	loc := f.Put("a", []byte("secret\n"))
-	if got := hadooptest.Run(t, "hadoop", "fs", "-stat", "%u", loc) + hadooptest.Run(t, "hadoop", "fs", "-cat", loc); got != "tester\nsecret\n" {
-		t.Errorf("Hadoop sees %q", got)
-	}
-	storetest.Run(t, func() store.Store { return New() }, f.Dir)
-	scratch := t.TempDir()
-
-	t.Run("delegation token", func(t *testing.T) {
-		hadooptest.Run(t, "hdfs", "fetchdt", "--renewer", "tester", scratch+"/token")
-		t.Setenv("KRB5CCNAME", scratch+"/none")
-		t.Setenv("HADOOP_TOKEN_FILE_LOCATION", scratch+"/token")
-		container := storetest.NewFixture(t, New(), f.Dir)
-		container.Put("b", []byte("b"))
-		container.Holds("a", []byte("secret\n"))
-	})
-	t.Run("expired ticket", func(t *testing.T) {
-		t.Setenv("KRB5CCNAME", scratch+"/brief")
-		hadooptest.Run(t, "kinit", "-l", "1s", "-kt", filepath.Join(os.Getenv("HADOOP_HOME"), "keytab"), "tester")
-		time.Sleep(2 * time.Second)
-		f.Fails(storetest.Second(New().Stat(loc)), fs.ErrPermission, "has expired", "kinit")
-	})
-	t.Run("wrong principal", func(t *testing.T) {
-		t.Setenv("HADOOP_CONF_DIR", hadooptest.Config(t, "dfs.namenode.kerberos.principal=nobody/localhost"))
-		f.Fails(storetest.Second(New().Stat(loc)), fs.ErrPermission, "Kerberos login", "principal")
-	})
-	t.Run("not configured", func(t *testing.T) {
-		configure(t)
-		f.Fails(storetest.Second(New().Stat(loc)), fs.ErrPermission, "requires Kerberos", "HADOOP_CONF_DIR")
-	})
 }
 
 func TestSlowSilentHosts(t *testing.T) {

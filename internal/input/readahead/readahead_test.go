@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -157,7 +159,7 @@ func (s streamed) ReadAt(p []byte, off int64) (done int, err error) {
 func TestAStreamServesManyReads(t *testing.T) {
 	const step, half = 128 << 10, 4 << 20
 	data := noise()
-	open := streamed{NewStreams("a", func() Stream { return &connection{data: data} })}
+	open := streamed{NewStreams("a", func(int64) Stream { return &connection{data: data} })}
 	defer open.Close()
 	storetest.CheckRead(t, open, data, 0, step)
 	storetest.CheckRead(t, open, data, half, step)
@@ -175,5 +177,28 @@ func TestAStreamServesManyReads(t *testing.T) {
 	}
 	if len(open.streams) > 2+maxProbes+2 || len(open.pieces) > maxPieces {
 		t.Errorf("probes left %d streams and %d pieces", len(open.streams), len(open.pieces))
+	}
+}
+
+func TestAStreamEndsWithItsExpectedRange(t *testing.T) {
+	data := noise()
+	var ends []int64
+	open := streamed{NewStreams("a", func(end int64) Stream {
+		ends = append(ends, end)
+		return &connection{data: data[:min(end, int64(len(data)))]}
+	})}
+	defer open.Close()
+	for _, length := range []int{100, 3 * pageSize} {
+		done := open.Expect(int64(length), int64(length))
+		storetest.CheckRead(t, open, data, length, 10)
+		storetest.CheckRead(t, open, data, length+10, length-10)
+		if done(); len(open.streams) != 0 {
+			t.Errorf("%d bytes left a stream open", length)
+		}
+	}
+	defer open.Expect(5000, pageSize)()
+	storetest.CheckRead(t, open, data, 5000, 4*pageSize) // as a split finishes its last line
+	if want := []int64{200, 6 * pageSize, 5000 + pageSize, math.MaxInt64}; !slices.Equal(ends, want) {
+		t.Errorf("the streams end at %v, want %v", ends, want)
 	}
 }

@@ -5,6 +5,7 @@ package readahead
 
 import (
 	"io/fs"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -36,21 +37,49 @@ type Stream interface {
 // it off the stream too, and leaves them as a piece. It is safe for concurrent use.
 type Streams struct {
 	loc  string
-	open func() Stream
+	open func(end int64) Stream
 
-	mu      sync.Mutex
-	streams []*stream // least recently used first
-	pieces  []*piece  // oldest first
-	reaper  *time.Timer
-	closed  bool
+	mu       sync.Mutex
+	expected []*span
+	streams  []*stream // least recently used first
+	pieces   []*piece  // oldest first
+	reaper   *time.Timer
+	closed   bool
 }
 
-// NewStreams reads the file at loc through the streams that open makes.
-func NewStreams(loc string, open func() Stream) *Streams { return &Streams{loc: loc, open: open} }
+// NewStreams reads the file at loc through the streams that open makes. A stream
+// is never read past its end, so it need not ask its server for more.
+func NewStreams(loc string, open func(end int64) Stream) *Streams {
+	return &Streams{loc: loc, open: open}
+}
+
+// Expect says that a range will be read, until done is called. Reads within it fetch nothing outside it.
+func (f *Streams) Expect(off, length int64) (done func()) {
+	expected := &span{off, off + min(length, math.MaxInt64-off)}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.expected = append(f.expected, expected)
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.expected = slices.DeleteFunc(f.expected, func(s *span) bool { return s == expected })
+	}
+}
+
+// bounds returns the range that a read at off may fetch from.
+func (f *Streams) bounds(off int64) span {
+	for _, s := range slices.Backward(f.expected) {
+		if s.from <= off && off < s.to {
+			return *s
+		}
+	}
+	return span{0, math.MaxInt64}
+}
 
 type stream struct {
 	// This belongs to the read whose turn it is.
 	Stream
+	end int64
 
 	// These are guarded by the mutex of Streams.
 	next    int64         // where the last read in line will leave it
@@ -85,12 +114,18 @@ func (f *Streams) ReadSome(p []byte, off, size int64) (int, error) {
 		return copy(p, kept.data[off-kept.off:]), nil
 	}
 
+	bounds := f.bounds(off)
+	p = p[:min(int64(len(p)), bounds.to-off)]
 	// The stream gives a piece for [from, to), and then fills direct.
 	from, to, direct := off, off, p
 	if len(p) < pageSize {
-		from, to, direct = off&^(pageSize-1), min(size, (off+int64(len(p))+pageSize-1)&^(pageSize-1)), nil
+		from, to, direct = max(off&^(pageSize-1), bounds.from), min(size, bounds.to, (off+int64(len(p))+pageSize-1)&^(pageSize-1)), nil
 	}
-	s := f.streamFor(from, off, min(reachFactor*int64(max(len(p), pageSize)), maxReach))
+	s := f.streamBefore(off, to+int64(len(direct)), min(reachFactor*int64(max(len(p), pageSize)), maxReach))
+	if s == nil {
+		s = &stream{Stream: f.open(bounds.to), end: bounds.to, next: from}
+	}
+	f.streams = append(slices.DeleteFunc(f.streams, func(other *stream) bool { return other == s }), s)
 	var extra *piece
 	if s.next < to {
 		extra = f.addPiece(s.next, to)
@@ -149,18 +184,13 @@ func (f *Streams) addPiece(from, to int64) *piece {
 	return added
 }
 
-// streamFor returns the stream nearest before off, or else a new one at from.
-func (f *Streams) streamFor(from, off, reach int64) *stream {
-	var best *stream
+// streamBefore returns the stream nearest before off that goes on to end, or nil.
+func (f *Streams) streamBefore(off, end, reach int64) (best *stream) {
 	for _, s := range f.streams {
-		if s.next <= off && off-s.next <= reach && (best == nil || s.next > best.next) {
+		if s.next <= off && off-s.next <= reach && end <= s.end && (best == nil || s.next > best.next) {
 			best = s
 		}
 	}
-	if best == nil {
-		best = &stream{Stream: f.open(), next: from}
-	}
-	f.streams = append(slices.DeleteFunc(f.streams, func(s *stream) bool { return s == best }), best)
 	return best
 }
 
@@ -177,7 +207,7 @@ func (f *Streams) release(s *stream, extra *piece) {
 	f.reap()
 }
 
-// reap closes idle streams that are too many or too old, since each ties up a
+// reap closes idle streams that are used up, too many or too old, since each ties up a
 // thread on its server.
 func (f *Streams) reap() {
 	idle, probes, now := 0, 0, time.Now()
@@ -188,7 +218,7 @@ func (f *Streams) reap() {
 		if s.served == 1 {
 			probes++
 		}
-		if f.closed || idle == maxStreams || s.served == 1 && probes > maxProbes || now.Sub(s.used) >= streamLife {
+		if f.closed || s.next == s.end || idle == maxStreams || s.served == 1 && probes > maxProbes || now.Sub(s.used) >= streamLife {
 			s.Disconnect()
 			f.streams = slices.Delete(f.streams, i, i+1)
 		} else {
