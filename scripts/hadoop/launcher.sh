@@ -19,6 +19,7 @@ case $command in
   "hdfs datanode") main=(hdfs.server.datanode.DataNode) ;;
   "hdfs dfsadmin") main=(hdfs.tools.DFSAdmin) ;;
   "hdfs haadmin") main=(hdfs.tools.DFSHAAdmin) ;;
+  "hdfs crypto") main=(hdfs.tools.CryptoAdmin) ;;
   "hdfs ec") main=(hdfs.tools.ECAdmin) ;;
   "hdfs fetchdt") main=(hdfs.tools.DelegationTokenFetcher) ;;
   "hdfs fsck") main=(hdfs.tools.DFSck) ;;
