@@ -16,7 +16,7 @@ run_tests() {
 }
 
 need fusermount3:fuse3 gcc:build-essential /usr/bin/python3:python3 rsync:rsync tmux:tmux jq:jq mlr:miller gawk:gawk mawk:mawk \
-  bzip2:bzip2 zstd:zstd lz4:lz4 xz:xz-utils ps:procps logrotate:logrotate curl:curl /usr/bin/time:time
+  bzip2:bzip2 zstd:zstd lz4:lz4 xz:xz-utils ps:procps logrotate:logrotate curl:curl /usr/bin/time:time bindfs:bindfs
 need_python
 # Where there is no udev to do it, let the tests' ordinary user mount too.
 if [[ $EUID == 0 && ${CI:-} == true ]]; then chmod 666 /dev/fuse; fi
@@ -27,7 +27,7 @@ if [[ ${1:-} == --quick ]]; then
   exit
 fi
 
-need shellcheck:shellcheck javac:default-jdk-headless mvn:maven slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge
+need shellcheck:shellcheck javac:default-jdk-headless mvn:maven slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge ip:iproute2
 echo "Linting"
 scripts/lint.sh
 
