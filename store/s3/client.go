@@ -111,12 +111,28 @@ func (l limits) tune(t *http.Transport) {
 	t.Protocols.SetHTTP1(true)
 	// An idle connection must close before it stalls, or it could fail the request that picks it up.
 	t.IdleConnTimeout = l.stall / 2
+	l.watch(t, l.stall)
+}
+
+// slowly lets one request be silent for longer, on a connection of its own.
+func (l limits) slowly(silence time.Duration) func(*s3.Options) {
+	return func(o *s3.Options) {
+		if shared, ok := o.HTTPClient.(*awshttp.BuildableClient); ok && silence > l.stall {
+			o.HTTPClient = shared.WithTransportOptions(func(t *http.Transport) {
+				t.DisableKeepAlives = true
+				l.watch(t, silence)
+			})
+		}
+	}
+}
+
+func (l limits) watch(t *http.Transport, silence time.Duration) {
 	t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := (&net.Dialer{Timeout: l.stall / 4}).DialContext(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return watchedConn{conn, l.stall}, nil
+		return watchedConn{conn, silence}, nil
 	}
 }
 
@@ -150,26 +166,32 @@ type request struct {
 func (s *Store) call(verb, loc string, op func(request) error) error {
 	bucket, key := cut(loc)
 	wait := &backoff.ExponentialBackOff{InitialInterval: s.limits.firstWait, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 5 * time.Second}
-	began := time.Now()
+	var failingSince, expiredSince time.Time
 	for earlier := 0; ; earlier++ {
 		c, err := s.connect(s.ctx)
 		if err != nil {
 			return pathError(verb, loc, cmp.Or(context.Cause(s.ctx), err))
 		}
+		tried := time.Now()
 		err = op(request{s.ctx, c.of(bucket), &bucket, &key, earlier})
 		if err == nil {
 			s.health.answered()
 			return nil
 		}
 		reply := replyOf(err)
-		switch waited := time.Since(began); {
+		// A large part on a slow link may fail after minutes of progress, which use up no patience.
+		failingSince = cmp.Or(failingSince, time.Now().Add(-min(time.Since(tried), s.limits.stall)))
+		if reply.expired() {
+			expiredSince = cmp.Or(expiredSince, time.Now())
+		}
+		switch waited := time.Since(failingSince); {
 		case s.ctx.Err() != nil:
 			return pathError(verb, loc, context.Cause(s.ctx))
 		case reply.passing():
 			if waited > s.health.failed(s.limits, reply.status != 0) {
 				return pathError(verb, loc, c.gaveUp(reply, waited))
 			}
-		case reply.expired() && waited < s.limits.hurry:
+		case reply.expired() && time.Since(expiredSince) < s.limits.hurry:
 			s.forget(c)
 		case reply.misdirected(c.of(bucket).Options().Region) && c.config.Region == "" && waited < s.limits.patience:
 			c.elsewhere.Store(bucket, c.inRegion(reply.region))

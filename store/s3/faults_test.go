@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/smithy-go"
+
 	"mrfs/internal/testing/s3test"
 	"mrfs/internal/testing/storetest"
 	"mrfs/store"
@@ -212,4 +214,39 @@ func TestACancelledReadEndsAtOnce(t *testing.T) {
 		<-r.Context().Done()
 	})
 	f.Fails(storetest.Second(file.ReadAt(make([]byte, 1), 0)), context.Canceled)
+}
+
+func TestALongRequestThatFailsIsTriedAgain(t *testing.T) {
+	for _, code := range []string{"InternalError", "ExpiredToken"} {
+		f := newFixture(t)
+		f.s3.limits.stall, f.s3.limits.patience, f.s3.limits.hurry = time.Second/2, time.Second, time.Second
+		tries := 0
+		f.Must(f.s3.call("write", f.At("a"), func(request) error {
+			if tries++; tries > 1 {
+				return nil
+			}
+			time.Sleep(f.s3.limits.patience + time.Millisecond)
+			return &smithy.GenericAPIError{Code: code}
+		}))
+	}
+}
+
+func TestALargeObjectMayTakeLongToComplete(t *testing.T) {
+	f := newFixture(t)
+	w, err := f.s3.Upload(f.At("a"))
+	f.Must(errors.Join(err, w.Finish()))
+	large := w.Upload()
+	large.Size = 100 << 30
+	hasty := newStore()
+	hasty.limits.stall = 200 * time.Millisecond
+	f.proxy.Follow(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodPost {
+			time.Sleep(2 * hasty.limits.stall)
+		}
+		server.ServeHTTP(w, r)
+	})
+	f.Must(hasty.Complete(large, false))
+	if posts := strings.Count(fmt.Sprint(f.proxy.Requests()), "POST"); posts != 1 {
+		t.Errorf("it was completed %d times", posts)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -83,6 +84,10 @@ func (r request) hasMark(mark string) (bool, error) {
 // and its object not yet there. It gets this many tries to appear.
 const triesToAppear = 7
 
+// A gateway to a disk is silent while it copies the parts into one file. It is
+// taken to manage this many bytes a second, with other completions under way.
+const slowestJoin = 10 << 20
+
 // Complete implements [store.ObjectStore]. It goes by the object that results,
 // since servers differ in how they answer for an upload that is no more.
 func (s *Store) Complete(u store.Upload, overwrite bool) error {
@@ -99,7 +104,7 @@ func (s *Store) Complete(u store.Upload, overwrite bool) error {
 	}
 	return s.call("complete", u.Path, func(r request) error {
 		query.Bucket, query.Key = r.bucket, r.key
-		_, err := r.api.CompleteMultipartUpload(r.ctx, query)
+		_, err := r.api.CompleteMultipartUpload(r.ctx, query, s.limits.slowly(time.Duration(u.Size/slowestJoin)*time.Second))
 		code := replyOf(err).code
 		if err != nil && code != "NoSuchUpload" && code != "PreconditionFailed" && code != "InvalidPart" {
 			return err
