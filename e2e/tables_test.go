@@ -125,7 +125,9 @@ func TestWarningsAboutRows(t *testing.T) {
 	t.Parallel()
 	s := tableSandbox(newSandbox(t))
 	s.sh(`cp t.csv lines; printf 'b,a\n1,2\n' | tee 2.csv > 3.csv; printf 'a,b\n1,2\n' > 1.csv; printf 'Sales\n\na,b\n1,2\n' > title.csv
-		printf 'a,b\n"x\\"y",1\n"z\\"z",2\n' > spark.csv; printf 'a, b\n1, "x, y"\n2, "y, z"\n' > spaced.csv; printf 'a\t1e-3\nb\t2e-3\n' > e.tsv`)
+		printf 'a,b\n"x\\"y",1\n"z\\"z",2\n' > spark.csv; printf 'a, b\n1, "x, y"\n2, "y, z"\n' > spaced.csv; printf 'a\t1e-3\nb\t2e-3\n' > e.tsv
+		printf 'a;b\nx;1,5\ny;1,25\nz;NA\n' > comma.csv; printf 'a,b\nx,12ms\ny,1e0\nz,\nw,NA\n' > units.csv`)
+	s.want(`mrfs run -q units.csv --table --sort b:n,b:g 2>&1 > /dev/null`, "")
 	for _, c := range []struct{ args, names, mended string }{
 		{`t.csv --split-size 20`, "--header", `--header none`},
 		{`t.csv --split-size 20 --header repeat --map cat`, "--table", `--table`},
@@ -137,6 +139,10 @@ func TestWarningsAboutRows(t *testing.T) {
 		{`lines --table --sort km`, "--format csv", `--format text`},
 		{`1.csv --sort 2n`, "--table", `--table`},
 		{`e.tsv --lines 1 --sort 2n`, "flag g", `--sort 2g`},
+		{`comma.csv --table --lines 1 --sort b:n`, "plain numbers", `--map 'tr , .'`},
+		{`comma.csv --table --sort b:gr`, `"1,5" at ",5"`, `--sort b`},
+		{`1.csv --table --map 'grep 1'`, "looks like a row", `--table=false --header drop`},
+		{`1.csv --table --lines 1 --map 'wc -l'`, "looks like a row", ``},
 		{`e.tsv --map 'cut -f1' --map cat`, "--set", ``},
 		{`1.csv -o o --if-exists replace --out-header a,b`, "--header", `--header drop`},
 	} {

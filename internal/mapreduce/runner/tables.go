@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"mrfs/internal/base/warning"
@@ -152,25 +153,35 @@ func (a *attempt) writeTable(out io.Writer, write func(io.Writer) error) error {
 }
 
 // runMapper notes whether the mapper starts by passing on its split's header, or some of it.
+// Under table it warns of one that seems to start with a row.
 func (a *attempt) runMapper(ctx context.Context, out io.Writer) error {
 	header, err := a.shownHeader()
 	if err != nil {
 		return err
 	}
-	if header == nil || a.table() {
+	if header == nil {
 		return a.command(ctx, a.mapper(), a.feedSplit, out)
 	}
 	watch := a.watchHeader(out)
 	if err := a.command(ctx, a.mapper(), a.feedSplit, watch); err != nil {
 		return err
 	}
-	if first := watch.found(); first.Row != "" {
-		names := first.Names()
-		familiar := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" || !slices.Contains(header.Names, name) })
+	first := watch.found()
+	if first.Row == "" {
+		return nil
+	}
+	names := first.Names()
+	familiar := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" || !slices.Contains(header.Names, name) })
+	if !a.table() {
 		a.result.PassesHeader = len(familiar) >= min(len(names), 2) || len(familiar) == len(header.Names)
+	} else if len(familiar) == 0 && slices.ContainsFunc(names, number.MatchString) {
+		a.warnHere(fmt.Sprintf("the mapper starts with %.100q, which looks like a row but is taken as its header; "+
+			"have it write a header first, or use --header drop in place of --table", first.Row))
 	}
 	return nil
 }
+
+var number = regexp.MustCompile(`^ *-?\d+(\.\d+)?$`)
 
 type refusingWriter struct{ err error }
 

@@ -38,14 +38,15 @@ func (at place) with(f fate) place { return place{f, at.withinTest} }
 var condition = place{handled, true}
 
 // checkFunction defines __mrfs_check, which takes a status, the command's number and
-// the least status to report.
+// the least status to report; and __mrfs_entered, whose third is whether the command began.
 func (s *script) checkFunction() string {
 	to := fmt.Sprint("&", reportFD)
 	if !s.bash { // Plain sh can name only ten descriptors.
 		to = fmt.Sprint("/dev/fd/", reportFD)
 	}
 	return `__mrfs_report() { echo "$1 $2" >` + to + `; }; ` +
-		`__mrfs_check() { [ "$1" -lt "$3" ] || __mrfs_stage "$1" || __mrfs_report "$2" "$1"; return "$1"; }; `
+		`__mrfs_check() { [ "$1" -lt "$3" ] || __mrfs_stage "$1" || __mrfs_report "$2" "$1"; return "$1"; }; ` +
+		`__mrfs_entered() { [ "$3" = yes ] || __mrfs_report "$2" 1; return "$1"; }; `
 }
 
 func (s *script) visitList(list []*syntax.Stmt, last place) {
@@ -101,6 +102,8 @@ func (s *script) visit(stmt *syntax.Stmt, at place) {
 	case len(stages) == 1 && !isGrep(stmt):
 		if s.mayFail(stmt, at) {
 			s.check(stages, at.fate)
+		} else if at.fate == dropped && len(stmt.Redirs) > 0 {
+			s.checkRedirections(stmt)
 		}
 	case s.stagesRead >= end: // The script judges for itself, and our call would overwrite what it reads.
 	case at.fate == dropped && s.statusRead >= end && isGrep(stages[len(stages)-1]):
@@ -196,7 +199,7 @@ var (
 // inside a compound one get their own.
 func (s *script) mayFail(stmt *syntax.Stmt, at place) bool {
 	switch cmd := stmt.Cmd.(type) {
-	case *syntax.Subshell:
+	case *syntax.Subshell, nil: // nil is a redirection alone
 		return true
 	case *syntax.TestClause:
 		return at.fate == dropped
@@ -204,7 +207,7 @@ func (s *script) mayFail(stmt *syntax.Stmt, at place) bool {
 		switch name := commandName(stmt); {
 		case len(cmd.Args) == 0:
 			return holds[*syntax.CmdSubst](stmt)
-		case name == "echo" || name == "printf":
+		case name == "echo" || name == "printf" || name == ":":
 			return len(stmt.Redirs) > 0
 		case name == "wait" || name == "kill":
 			return name == "wait" && !s.kills // The script may have ended that job itself.
@@ -228,5 +231,25 @@ func (s *script) check(stages []*syntax.Stmt, f fate) {
 	}
 	start, end := extent(stages...)
 	s.surround(start, end, "{ ", fmt.Sprintf("; case $? in (0) ;; (*) __mrfs_check $? %d %d && :;; esac; }", len(s.checked), least))
+	s.checked = append(s.checked, s.source[start:end])
+}
+
+// checkRedirections reports a block, loop or choice that never began, as in
+// `for …; done > no/such/file`. Its status cannot tell, since that may be the
+// answer of its last command.
+func (s *script) checkRedirections(stmt *syntax.Stmt) {
+	switch stmt.Cmd.(type) {
+	case *syntax.Block, *syntax.WhileClause, *syntax.ForClause, *syntax.IfClause, *syntax.CaseClause:
+	default:
+		return
+	}
+	if readsStatus(stmt) { // which the assignments would clear
+		return
+	}
+	start, end := extent(stmt)
+	number := len(s.checked)
+	entered := fmt.Sprint("__mrfs_entered_", number)
+	s.surround(start, end, "{ "+entered+"=no; ", fmt.Sprintf("; __mrfs_entered $? %d $%s && :; }", number, entered))
+	s.surround(start, stmt.Cmd.End().Offset(), "{ "+entered+"=yes; ", "; }")
 	s.checked = append(s.checked, s.source[start:end])
 }

@@ -77,7 +77,7 @@ func (f *folder) put(data []byte, keyLen int, count uint64) error {
 		return nil
 	}
 	if !f.add(f.layout.reduce, text, count) {
-		return notANumber(f.layout.reduce, text, f.layout.body(f.group, keyLen))
+		return f.layout.notANumber(text, f.layout.body(f.group, keyLen))
 	}
 	return nil
 }
@@ -118,8 +118,12 @@ func (l *layout) reducedKeyEnd(body []byte) int {
 	return len(body)
 }
 
-func notANumber(reducer string, value, key []byte) error {
-	return fmt.Errorf("%s: the value %s of key %s is not a number", reducer, excerpt(value), excerpt(key))
+func (l *layout) notANumber(value, key []byte) error {
+	err := fmt.Errorf("%s: the value %s of key %s is not a number", l.reduce, excerpt(value), excerpt(key))
+	if l.byColumns {
+		return fmt.Errorf("%w; add a --map that writes such a cell as in -1234.5, or empties it", err)
+	}
+	return err
 }
 
 func (f *folder) endGroup() error {

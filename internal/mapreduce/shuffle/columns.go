@@ -204,7 +204,7 @@ func (l *layout) rowRecord(body []byte) (data []byte, keyLen int, err error) {
 	default:
 		value := bytes.TrimSpace(fields.Value(c.value))
 		if bytes.IndexByte(value, '\t') >= 0 {
-			return nil, 0, notANumber(l.reduce, value, key)
+			return nil, 0, l.notANumber(value, key)
 		}
 		data = append(append(append(data, key...), '\t'), value...)
 	}

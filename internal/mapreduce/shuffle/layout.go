@@ -31,18 +31,18 @@ type layout struct {
 	separator  []byte
 	reduce     string // a built-in, or ""
 	order
-	byColumns bool
-	columns   *columns      // nil until the rows' dialect is known
-	hadoop    *hadoopLayout // nil unless streaming
-	encoded   bool          // the sort key is not the start of the line
+	byColumns, table bool
+	columns          *columns      // nil until the rows' dialect is known
+	hadoop           *hadoopLayout // nil unless streaming
+	encoded          bool          // the sort key is not the start of the line
 
 	made []byte // the records that are not just part of a line; their user empties it
 	line []byte // scratch
 	// ownsLines lets record destroy the line that it is given.
 	ownsLines bool
 
-	notes       Notes
-	sawExponent bool
+	notes                     Notes
+	sawExponent, sawOddNumber bool
 }
 
 func newLayout(o Options) (*layout, error) {
@@ -74,7 +74,7 @@ func newLayout(o Options) (*layout, error) {
 		return nil, err
 	}
 	if o.ByColumns() {
-		l.byColumns, l.encoded = true, true
+		l.byColumns, l.table, l.encoded = true, o.Table, true
 		if !o.Table { // or else the header is needed
 			_, err = o.findColumns(dialect.Header{Dialect: tabs}, nil)
 		}
@@ -163,13 +163,30 @@ func (l *layout) record(line []byte) (data []byte, keyLen int) {
 }
 
 func (l *layout) appendTerm(sortKey []byte, t *sortTerm, text []byte) []byte {
-	sortKey, exponent := t.append(sortKey, text)
-	if exponent && !l.sawExponent {
-		l.sawExponent = true
-		l.warn(fmt.Sprintf("the number %s has an exponent, which the flag n of --sort does not read; use the flag g", excerpt(text)))
+	sortKey, unread := t.append(sortKey, text)
+	if len(unread) > 0 {
+		l.mindUnread(t, text, unread)
 	}
 	return sortKey
 }
+
+// mindUnread warns of digits that a numeric order has passed over. A unit, as in 12ms, does no harm.
+func (l *layout) mindUnread(t *sortTerm, text, unread []byte) {
+	exponent, rest := cutExponent(unread)
+	switch followsNumber := len(unread) < len(text) && bytes.ContainsAny(text[:len(text)-len(unread)], decimalDigits); {
+	case t.numeric && exponent != 0 && followsNumber:
+		if !l.sawExponent {
+			l.warn(fmt.Sprintf("the number %s has an exponent, which the flag n of --sort does not read; use the flag g", excerpt(text)))
+		}
+		l.sawExponent = true
+	case l.table && !l.sawOddNumber && bytes.ContainsAny(rest, decimalDigits):
+		l.sawOddNumber = true
+		l.warn(fmt.Sprintf("--sort stops reading the number %s at %s; leave out its flag n or g, or add a --map that writes plain numbers, as in -1234.5",
+			excerpt(text), excerpt(unread)))
+	}
+}
+
+const decimalDigits = "0123456789"
 
 func (l *layout) warn(message string) { l.notes.Warnings = append(l.notes.Warnings, message) }
 

@@ -13,7 +13,7 @@ const zeroMark = 0x80
 
 // appendNumber encodes the number that text starts with, as `sort -n` reads it:
 // blanks, an optional minus, digits and a fraction; zero if there is none.
-// It also returns what follows a number.
+// It also returns what follows the number, if any.
 func appendNumber(key, text []byte) (_, rest []byte) {
 	const longest = 0xff
 	for len(text) > 0 && (text[0] == ' ' || text[0] == '\t' || text[0] == '\n') {
@@ -22,7 +22,7 @@ func appendNumber(key, text []byte) (_, rest []byte) {
 	text, negative := bytes.CutPrefix(text, []byte{'-'})
 	whole, fraction, rest := cutDecimal(text)
 	if len(whole)+len(fraction) == 0 {
-		return append(key, zeroMark), nil
+		return append(key, zeroMark), rest
 	}
 	start := len(key)
 	if n := zeroMark + 1 + len(whole); n < longest {
@@ -41,7 +41,8 @@ var hexFloat = regexp.MustCompile(`^0[xX]([[:xdigit:]]+\.?[[:xdigit:]]*|\.[[:xdi
 
 // appendGeneral encodes the number that text starts with, as `sort -g` reads it. What
 // is no number comes first, and then NaN. Decimal digits are exact, however many.
-func appendGeneral(key, text []byte) []byte {
+// It also returns what follows the number, if any.
+func appendGeneral(key, text []byte) (_, rest []byte) {
 	const infinite = 0xfe
 	for len(text) > 0 && (text[0] == ' ' || '\t' <= text[0] && text[0] <= '\r') {
 		text = text[1:]
@@ -56,18 +57,18 @@ func appendGeneral(key, text []byte) []byte {
 	start := len(key)
 	switch word := text[:min(len(text), 3)]; {
 	case len(text) > 0 && isDigit(text[0]), len(text) > 1 && text[0] == '.' && isDigit(text[1]):
-		key = appendMagnitude(key, text)
+		key, rest = appendMagnitude(key, text)
 	case bytes.EqualFold(word, []byte("inf")):
 		key = append(key, infinite)
 	case bytes.EqualFold(word, []byte("nan")):
-		return append(key, 0, 1)
+		return append(key, 0, 1), nil
 	default:
-		return append(key, 0, 0)
+		return append(key, 0, 0), text
 	}
 	if negative && key[start] != zeroMark {
 		invert(key[start:])
 	}
-	return key
+	return key, rest
 }
 
 func hexAsDecimal(text []byte) []byte {
@@ -85,13 +86,14 @@ func hexAsDecimal(text []byte) []byte {
 
 // appendMagnitude encodes an unsigned decimal as its power of ten and its digits.
 // The usual powers take one byte, so that more digits fit a sort entry's prefix.
-func appendMagnitude(key, text []byte) []byte {
+func appendMagnitude(key, text []byte) (_, rest []byte) {
 	const tiny, huge, usualPowers = zeroMark + 1, 0xfd, 61
 	whole, fraction, rest := cutDecimal(text)
-	power := exponentOf(rest) + int64(len(whole))
+	power, rest := cutExponent(rest)
+	power += int64(len(whole))
 	switch {
 	case len(whole)+len(fraction) == 0:
-		return append(key, zeroMark)
+		return append(key, zeroMark), rest
 	case len(whole) == 0:
 		digits := bytes.TrimLeft(fraction, "0")
 		power, fraction = power-int64(len(fraction)-len(digits)), digits
@@ -106,21 +108,21 @@ func appendMagnitude(key, text []byte) []byte {
 	default:
 		key = append(key, byte(tiny+1+usualPowers+power))
 	}
-	return append(append(append(key, whole...), fraction...), 0)
+	return append(append(append(key, whole...), fraction...), 0), rest
 }
 
-// exponentOf reads the likes of e-05 at the start of text, and is 0 if there is none.
-func exponentOf(text []byte) int64 {
+// cutExponent reads the likes of e-05 at the start of text, and gives 0 if there is none.
+func cutExponent(text []byte) (exponent int64, rest []byte) {
 	if len(text) < 2 || text[0]|0x20 != 'e' {
-		return 0
+		return 0, text
 	}
 	sign := 0
 	if text[1] == '-' || text[1] == '+' {
 		sign = 1
 	}
-	digits, _ := cutDigits(text[1+sign:])
-	exponent, _ := strconv.ParseInt(string(text[1:1+sign+len(digits)]), 10, 32) // 0 without digits, and clamped if huge
-	return exponent
+	digits, rest := cutDigits(text[1+sign:])
+	exponent, _ = strconv.ParseInt(string(text[1:1+sign+len(digits)]), 10, 32) // 0 without digits, and clamped if huge
+	return exponent, rest
 }
 
 // cutDecimal splits off a leading unsigned decimal, less the zeros that pad it.

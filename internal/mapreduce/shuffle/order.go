@@ -105,23 +105,21 @@ var errSortsResults = errors.New("it orders the reducer's input, so the key's fi
 
 // append adds text's encoding to a sort key. Encodings compare as bytes in the
 // term's order, and none is the start of another, so they can be joined.
-// It reports whether n passed over an exponent.
-func (t *sortTerm) append(key, text []byte) (_ []byte, exponent bool) {
+// It also returns what a numeric term has not read.
+func (t *sortTerm) append(key, text []byte) (_, unread []byte) {
 	start := len(key)
 	switch {
 	case t.numeric:
-		var rest []byte
-		key, rest = appendNumber(key, text)
-		exponent = len(rest) > 1 && exponentOf(rest) != 0
+		key, unread = appendNumber(key, text)
 	case t.general:
-		key = appendGeneral(key, text)
+		key, unread = appendGeneral(key, text)
 	default:
 		key = appendText(key, text)
 	}
 	if t.reverse {
 		invert(key[start:])
 	}
-	return key, exponent
+	return key, unread
 }
 
 // appendText ends text with 0, having made 0 and 1 into 1 1 and 1 2.

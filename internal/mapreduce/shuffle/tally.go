@@ -87,7 +87,7 @@ func (t *tally) add(l *layout) error {
 	if t.fold.add(l.reduce, value, 1) || len(bytes.TrimSpace(value)) == 0 {
 		return nil
 	}
-	return notANumber(l.reduce, bytes.TrimSpace(value), t.record[t.keyLen:len(t.record)-1])
+	return l.notANumber(bytes.TrimSpace(value), t.record[t.keyLen:len(t.record)-1])
 }
 
 // storeTallies makes a record of each. Their order cannot matter to a built-in reducer.
