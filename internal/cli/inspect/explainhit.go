@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // lineNoun is what Query.Line counts.
@@ -29,7 +31,7 @@ func (s *scene) explainHit() string {
 	r, place, owner := s.after[0], capitalized(s.hitName()), s.splitName(s.piece)
 	switch {
 	case s.hit.outside:
-		return fmt.Sprintf("%s is in no %s: it is skipped, is part of the header, or lies between two. The next starts at %d, and goes to %s.",
+		return fmt.Sprintf("%s is in no record: it is skipped, is part of the header, or lies between two records. The next %s starts at %d, and goes to %s.",
 			place, s.noun(), r.start, owner)
 	case r.header && s.in.Reader.Header == "repeat":
 		return place + " is in the header, which each split of this file starts with."
@@ -50,7 +52,8 @@ func (s *scene) whyOwned(r row) string {
 	case in.Head > 0:
 		return fmt.Sprintf("That split has the input's first %s.", count(in.Head, noun))
 	case in.byCount():
-		return fmt.Sprintf("Each split takes %s, and this is %s %d of the file.", count(in.Reader.RecordsPerSplit(), noun), noun, s.hit.record-in.headerRecords())
+		nth := humanize.Ordinal(int(s.hit.record - in.headerRecords()))
+		return fmt.Sprintf("Each split takes %s, and this is the %s that the file's splits hold.", count(in.Reader.RecordsPerSplit(), noun), nth)
 	case s.transcoded:
 		return "Text that is not UTF-8 can be read only from its start, so that split has all of this file."
 	case !f.Splittable:

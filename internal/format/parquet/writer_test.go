@@ -110,7 +110,7 @@ func TestValuesThatDoNotFit(t *testing.T) {
 		{"local-timestamp", `"2024-01-01T00:00:00Z"`, "has a zone"},
 		{"timestamp", `"2024-01-01T00:00:00.0000001Z"`, "rounded"},
 		{"timestamp(ns)", `"2024-01-01T00:00:00.0000000001Z"`, "rounded"},
-		{"timestamp(ns)", `"2263-01-01T00:00:00Z"`, "out of range"},
+		{"timestamp(ns)", `"2263-01-01T00:00:00Z"`, "out of range: nanoseconds reach from 1677 to 2262"},
 		{"list<int>", `[1,"x"]`, "it is a string"},
 		{"list<int>", `"x"`, "it is a string"},
 		{"map<int,int>", `{"x":1}`, "not a number"},
