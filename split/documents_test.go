@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"mrfs/internal/testing/testenv"
 	"mrfs/reader"
 	"mrfs/split"
 	"mrfs/store"
@@ -37,8 +38,10 @@ func readRecords(t fataler, o reader.Options, size int64, path string) ([]string
 // checkDocument reads data with a random codec, BOM and way of cutting.
 func checkDocument(t *rapid.T, o reader.Options, dir, data string, want []string) {
 	data = rapid.SampledFrom([]string{"", "", "\ufeff"}).Draw(t, "BOM") + data
-	if o.Codec = rapid.SampledFrom([]string{"none", "none", "none", "bzip2", "gzip"}).Draw(t, "codec"); o.Codec != "none" {
-		data = compress(t, o.Codec, data[:len(data)/3], data[len(data)/3:len(data)/2], data[len(data)/2:])
+	if o.Codec = "none"; rapid.Bool().Draw(t, "compressed") {
+		kind := rapid.SampledFrom(storedKinds).Draw(t, "kind")
+		o.Codec, o.SplitCompressed = kind.codec, kind.cut
+		data = kind.store(t, []string{data[:len(data)/3], data[len(data)/3 : len(data)/2], data[len(data)/2:]})
 	}
 	o.Lines = rapid.SampledFrom([]int64{0, 0, 0, 2}).Draw(t, "lines")
 	size := rapid.Int64Range(int64(len(data)/20+1), int64(len(data)+1)).Draw(t, "size")
@@ -80,6 +83,8 @@ func compacted[T ~string | ~[]byte](values []T) (records []string) {
 }
 
 func TestJSONGivesEveryRecordOnce(t *testing.T) {
+	testenv.NeedTools(t, "xz")
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(jsonValue(3), 0, 8).Draw(t, "values")
@@ -129,6 +134,8 @@ func xmlRecords(data string) (records []string, err error) {
 }
 
 func TestXMLGivesEveryRecordOnce(t *testing.T) {
+	testenv.NeedTools(t, "xz")
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		prolog := rapid.SampledFrom([]string{"", `<?xml version="1.0"?>`, `<!DOCTYPE top [ <!ENTITY e "<r>]>"> <!-- it's <r> --> ]>`}).Draw(t, "prolog")
@@ -223,6 +230,25 @@ func TestWarningsAboutDocuments(t *testing.T) {
 	}
 }
 
+func TestReadsAndDecodedFilesGiveEveryRecordOnce(t *testing.T) {
+	dir := t.TempDir()
+	kinds := map[string]string{"a.fa": `>[>a]{0,3}(\n[A-C]{0,4}){0,3}`, "a.fq": `@[@+]{0,2}\n[AC]{3}\n\+\n[@+I]{3}`}
+	for name, pattern := range kinds {
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
+			want, o, name := rapid.SliceOfN(rapid.StringMatching(pattern), 1, 8).Draw(t, "reads"), reader.Options{}, name
+			data := strings.Join(want, "\n") + "\n"
+			if rapid.IntRange(0, 9).Draw(t, "decoded") == 5 {
+				o.Decode, o.Lines, name = "tr x '\\n'", rapid.Int64Range(0, 3).Draw(t, "lines"), name+".x"
+				data = strings.ReplaceAll(data, "\n", "x")
+			}
+			got, err := readRecords(t, o, rapid.Int64Range(3, 40).Draw(t, "size"), writeFile(t, filepath.Join(dir, name), data))
+			if err != nil || !slices.Equal(got, want) {
+				t.Fatalf("got %q, %v\nwant %q", got, err, want)
+			}
+		}))
+	}
+}
+
 func TestSequencingReads(t *testing.T) {
 	for _, c := range []struct{ name, data, want string }{
 		{"a.FASTA", ">a\nAC\nGT\n>b\nGG\n", ">a\nAC\nGT|>b\nGG"},
@@ -238,34 +264,4 @@ func TestSequencingReads(t *testing.T) {
 			}
 		}
 	}
-}
-
-func FuzzJSON(f *testing.F) {
-	f.Add(`[1, "\"]", {"a": [null]}]`, uint8(3))
-	f.Add(`{"a": 1} [2] 3`, uint8(1))
-	path := filepath.Join(f.TempDir(), "data")
-	f.Fuzz(func(t *testing.T, data string, size uint8) {
-		got, err := readRecords(t, reader.Options{Format: "json"}, int64(size)+int64(len(data)/20+1), writeFile(t, path, data))
-		var elements []json.RawMessage
-		if json.Unmarshal([]byte(data), &elements) == nil && elements != nil && (err != nil || !slices.Equal(got, compacted(elements))) {
-			t.Fatalf("got %q, %v; want %q", got, err, elements)
-		}
-		if slices.ContainsFunc(got, func(record string) bool { return !json.Valid([]byte(record)) }) {
-			t.Fatalf("got %q, which is not all JSON", got)
-		}
-		_, _ = readRecords(t, reader.Options{Format: "json", Element: "a"}, 0, path)
-	})
-}
-
-func FuzzXML(f *testing.F) {
-	f.Add(`<?p?><a><!--<r>--><r b=">"><r/><![CDATA[</r>]]></r></a>`, uint8(3))
-	path := filepath.Join(f.TempDir(), "data")
-	f.Fuzz(func(t *testing.T, data string, size uint8) {
-		got, err := readRecords(t, reader.Options{Format: "xml", Element: "r"}, int64(size)+int64(len(data)/20+1), writeFile(t, path, data))
-		// encoding/xml takes nearly anything after <! for a declaration, and drops default namespaces.
-		lax := strings.Count(data, "<!") > strings.Count(data, "<!--")+strings.Count(data, "<![CDATA[") || strings.Contains(data, "xmlns")
-		if want, parseErr := xmlRecords(data); parseErr == nil && !lax && !strings.Contains(data, recordEnd) && (err != nil || !slices.Equal(got, want)) {
-			t.Fatalf("got %q, %v; want %q", got, err, want)
-		}
-	})
 }

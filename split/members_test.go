@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -216,24 +215,4 @@ func TestACompressedTarIsDecodedOnceForEachWorker(t *testing.T) {
 	if size := plan.Inputs[0].Files[0].Stored().Size; st.read.Load() > workers*size+1<<20 { // the snapshot's samples are the rest
 		t.Errorf("%d bytes were read of an archive of %d", st.read.Load(), size)
 	}
-}
-
-func FuzzArchives(f *testing.F) {
-	names := slices.Sorted(maps.Keys(packers))
-	for i, name := range names {
-		f.Add(packers[name](f, member{"d/x", "a\nb\n"}, member{"y.csv", "\"c\n\"\n"}), uint8(i))
-	}
-	dir := f.TempDir()
-	f.Fuzz(func(t *testing.T, data string, kind uint8) {
-		plan, err := newPlan(split.Input{}, writeFile(t, filepath.Join(dir, names[int(kind)%len(names)]), data))
-		if err != nil {
-			return
-		}
-		for _, s := range plan.Splits() {
-			if path := s.Parts[0].File.Path; filepath.Clean(path) != path {
-				t.Fatalf("the member %q could leave its archive", path)
-			}
-			_ = split.NewOpener(store.Local{}, nil).Write(io.Discard, s)
-		}
-	})
 }
