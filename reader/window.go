@@ -26,6 +26,8 @@ type window struct {
 	direct bool
 	blocks *blockStream
 
+	// first, if set, is the length of the first buffer, so that a tiny file takes a tiny one.
+	first  int
 	buf    []byte
 	lo, hi int
 	pos    int64 // the decoded offset of buf[lo]
@@ -37,7 +39,7 @@ type window struct {
 func (f *File) openWindow(at Mark, end int64) (*window, error) {
 	if f.storedAsIs() {
 		r := io.NewSectionReader(f.src.Data, at.Offset, max(f.src.Size-at.Offset, 0))
-		return &window{r: r, direct: true, pos: at.Offset}, nil
+		return &window{r: r, direct: true, pos: at.Offset, first: int(min(r.Size()+1, firstWindow))}, nil
 	}
 	w := f.unpark(at)
 	if w == nil {
@@ -108,6 +110,8 @@ func (w *window) fill() error {
 	}
 	held := w.data()
 	switch {
+	case w.buf == nil && w.first > 0:
+		w.buf = make([]byte, w.first)
 	case len(w.buf) < steadyWindow:
 		w.buf = make([]byte, max(4*len(w.buf), firstWindow))
 	case len(held) > len(w.buf)/2:

@@ -163,5 +163,5 @@ func (g *globber) forEach(entries []store.Info, expand func(store.Info) ([]store
 			return nil, err
 		}
 	}
-	return slices.Concat(results...), nil
+	return joined(results), nil
 }

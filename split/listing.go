@@ -29,7 +29,6 @@ func listFiles(st store.Store, in *Input, sifter *sifter, warn func(string, ...a
 		globber: globber{store: st}, in: *in, warn: warn,
 		include: regexp.MustCompile(in.Include), exclude: regexp.MustCompile(in.Exclude),
 	}
-	var stored []store.Info
 	paths := cutMemberLists(in.Paths)
 	matches, members := make([][]store.Info, len(paths)), make([]string, len(paths))
 	for i, p := range paths {
@@ -43,12 +42,14 @@ func listFiles(st store.Store, in *Input, sifter *sifter, warn func(string, ...a
 			// A glob may match nothing because a job has not finished, which is more to the point.
 			return nil, cmp.Or(l.checkResults(nil), err)
 		}
-		stored = append(stored, matches[i]...)
 	}
+	stored := joined(matches)
 	if err := l.checkResults(stored); err != nil {
 		return nil, err
 	}
 	in.Reader = readBack(in.Reader, l.recorded)
+	matchedAny, hiddenNote := len(stored) > 0, l.hiddenNote()
+	l.listings.Clear() // They are a second copy of a list that may be long.
 	sifter.dropUnchanged(matches)
 	var files []*File
 	for i, some := range matches {
@@ -61,13 +62,21 @@ func listFiles(st store.Store, in *Input, sifter *sifter, warn func(string, ...a
 	if in.Members != "" && len(files) > 0 && !slices.ContainsFunc(files, func(f *File) bool { return f.Member != nil }) {
 		warn("%s is no zip or tar archive, so --members does nothing for input %s", files[0].Path, in.Name)
 	}
-	if len(files) == 0 && (sifter == nil || len(stored) == 0) {
-		warn("input %s has no files, so it has no splits%s", in.Name, l.hiddenNote())
+	if len(files) == 0 && (sifter == nil || !matchedAny) {
+		warn("input %s has no files, so it has no splits%s", in.Name, hiddenNote)
 	}
 	if len(in.Paths) > 1 || strings.ContainsAny(in.Paths[0].Glob, ",{") {
 		l.warnOfRepeats(files)
 	}
 	return files, nil
+}
+
+// joined is slices.Concat, less the copy where there is only one list.
+func joined(lists [][]store.Info) []store.Info {
+	if len(lists) == 1 {
+		return lists[0]
+	}
+	return slices.Concat(lists...)
 }
 
 func (l *lister) warnOfRepeats(files []*File) {
@@ -91,15 +100,15 @@ func (l *lister) path(p Path) ([]store.Info, error) {
 			return l.files(p.Glob, matches, false)
 		}
 	}
-	var files []store.Info
+	var files [][]store.Info
 	for _, glob := range globlist.Cut(p.Glob) {
 		some, err := l.glob(glob)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, some...)
+		files = append(files, some)
 	}
-	return files, nil
+	return joined(files), nil
 }
 
 func (l *lister) glob(glob string) ([]store.Info, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -65,7 +64,7 @@ func (s *sifter) dropUnchanged(matches [][]store.Info) {
 	if s == nil {
 		return
 	}
-	s.listing = slices.Concat(matches...)
+	s.listing = joined(matches)
 	var changed []store.Info
 	s.survey, changed, s.waiting = ledger.NewSurvey(s.past.Entries, s.listing)
 	for i, some := range matches {

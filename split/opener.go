@@ -83,9 +83,13 @@ func (o *Opener) eachPart(s Split, visit func(i int, f *openFile) error) error {
 
 // Access is the costliest among a split's files.
 func (o *Opener) Access(s Split) (access reader.Access, err error) {
+	// To look into the members of a compressed tar would be a pass of its own.
+	if slices.ContainsFunc(s.Parts, func(p Part) bool { return p.File.streams() }) {
+		return reader.Decoded, nil
+	}
 	err = o.eachPart(s, func(i int, f *openFile) error {
 		a, err := f.Access()
-		if s.Parts[i].Altered || s.Parts[i].File.streams() {
+		if s.Parts[i].Altered {
 			a = reader.Decoded
 		}
 		access = max(access, a)

@@ -6,8 +6,8 @@ import (
 )
 
 // A reader takes about a kilobyte, which in a job of many small files is most of
-// the memory. What it knows of a small local file is learnt again in one read,
-// so only the latest of those readers are kept.
+// the memory. What it knows of a small local file, or a small member of an archive,
+// is learnt again in one read, so only the latest of those readers are kept.
 const (
 	smallFile        = 1 << 20
 	mostSmallReaders = 2048
@@ -67,7 +67,7 @@ func (o *Opener) file(s Split, p Part) *openFile {
 	if f == nil {
 		f = &openFile{src, src.reader(*s.Reader, o.warnOnce)}
 		o.readers.files[key] = f
-		if p.File.Size <= smallFile && p.File.Member == nil && s.Reader.Decode == "" && store.TraitsOf(o.store, p.File.Path).OSPaths {
+		if p.File.Size <= smallFile && s.Reader.Decode == "" && (p.File.Member != nil || store.TraitsOf(o.store, p.File.Path).OSPaths) {
 			o.readers.mayForget(key)
 		}
 	}

@@ -3,6 +3,7 @@ package split
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,7 +14,7 @@ import (
 
 func TestReadersOfManySmallFilesAreForgotten(t *testing.T) {
 	dir := t.TempDir()
-	var want, got strings.Builder
+	var want strings.Builder
 	want.WriteString("id\n")
 	for i := range mostSmallReaders + 10 {
 		fmt.Fprintln(&want, i)
@@ -21,13 +22,25 @@ func TestReadersOfManySmallFilesAreForgotten(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	in := Input{Name: "main", Paths: []Path{{Glob: dir}}, Combine: true, Reader: reader.Options{Header: "repeat"}}
+	archive := filepath.Join(t.TempDir(), "a.tar")
+	if out, err := exec.Command("tar", "--sort=name", "-cf", archive, "-C", dir, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for _, path := range []string{dir, archive} {
+		checkForgotten(t, path, want.String())
+	}
+}
+
+func checkForgotten(t *testing.T, path, want string) {
+	t.Helper()
+	var got strings.Builder
+	in := Input{Name: "main", Paths: []Path{{Glob: path}}, Combine: true, Reader: reader.Options{Header: "repeat"}}
 	plan, err := NewPlan(store.Local{}, []Input{in})
 	if err != nil {
 		t.Fatal(err)
 	}
 	opener := NewOpener(store.Local{}, nil)
-	if err := opener.Cat(&got, plan.Splits()); err != nil || got.String() != want.String() {
+	if err := opener.Cat(&got, plan.Splits()); err != nil || got.String() != want {
 		t.Errorf("got %.100q, %v", got.String(), err)
 	}
 	if kept := len(opener.readers.files); kept > mostSmallReaders {
