@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"mrfs/internal/testing/rowtest"
+	"mrfs/internal/testing/s3test"
 	"mrfs/internal/testing/testenv"
 )
 
@@ -189,4 +191,30 @@ func TestEveryTypeSurvivesATable(t *testing.T) {
 		done
 		mrfs run -q events-xz.avro --table --key-by ok --reduce ':sum x' | cut -d, -f1`, "ok\n\nfalse\ntrue\n")
 	s.wantError(`mrfs run types.parquet --table --as jsonl`, 2, "as=csv")
+}
+
+func TestTypedFilesOnS3(t *testing.T) {
+	t.Parallel()
+	s := onS3(withTyped(newSandbox(t), "events*"))
+	s.bucket.Put("events.avro", string(rowtest.Read(t, "events-deflate.avro")))
+	s.want(`mrfs run -q $S/events.avro --split-size 2000 -o $S/copy --out-format parquet --out-schema input
+		mrfs cat $S/copy --split-size 1000 | cmp - events.jsonl
+		seq 5000 | awk '{ printf "{\"id\":%d,\"text\":\"%01000d\"}\n", $1, $1 }' > wide.jsonl
+		mrfs run -q wide.jsonl --maps 1 -o $S/wide --out-format parquet --compress none --out-schema id:int,text:string`, "")
+	s.wantTidy()
+
+	s.proxy.Follow(s3test.Pass)
+	s.want(`mrfs cat $S/wide --columns id --as csv | cmp - <(seq 5000)`, "")
+	fetched := 0
+	for _, request := range s.proxy.Requests() {
+		if _, span, isRead := strings.Cut(request, ".parquet?"); isRead && strings.HasPrefix(request, "GET") {
+			var from, to int
+			_, err := fmt.Sscanf(span[strings.LastIndexByte(span, ' ')+1:], "bytes=%d-%d", &from, &to)
+			must(t, err)
+			fetched += to + 1 - from
+		}
+	}
+	if fetched == 0 || fetched > 500_000 {
+		t.Errorf("a column of 20 kB, in a file of 5 MB, took %d bytes: %q", fetched, s.proxy.Requests())
+	}
 }
