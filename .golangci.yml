@@ -121,7 +121,7 @@ linters:
           allow: [$gostd, golang.org/x/net]
         internal/input/ledger:
           files: ["**/internal/input/ledger/*.go", "!$test"]
-          allow: [$gostd, mrfs/internal/base/versioned$, mrfs/store$]
+          allow: [$gostd, mrfs/internal/base/host$, mrfs/internal/base/versioned$, mrfs/store$]
         internal/input/pipes:
           files: ["**/internal/input/pipes/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/base/warning$, mrfs/internal/codec$, mrfs/internal/format/archive$,
@@ -182,7 +182,8 @@ linters:
             mrfs/internal/format/parquet$, mrfs/internal/format/rows$, mrfs/internal/format/seqfile$, mrfs/internal/output/route$]
         internal/output/rerun:
           files: ["**/internal/output/rerun/*.go", "!$test"]
-          allow: [$gostd, mrfs/internal/base/identity$, mrfs/internal/base/versioned$, mrfs/outputs$, mrfs/split$, mrfs/store$]
+          allow: [$gostd, mrfs/internal/base/host$, mrfs/internal/base/identity$, mrfs/internal/base/versioned$, mrfs/outputs$,
+            mrfs/split$, mrfs/store$]
         internal/output/result:
           files: ["**/internal/output/result/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/format/dialect$, mrfs/store$]
@@ -234,9 +235,9 @@ linters:
             mrfs/internal/format/seqfile$, mrfs/internal/mapreduce/shell$, golang.org/x/text]
         split:
           files: ["**/split/*.go", "!$test"]
-          allow: [$gostd, mrfs/internal/base/warning$, mrfs/internal/format/archive$, mrfs/internal/hadoop/globlist$,
-            mrfs/internal/input/ledger$, mrfs/internal/output/result$, mrfs/reader$, mrfs/store$, github.com/bmatcuk/doublestar/v4,
-            golang.org/x/sync]
+          allow: [$gostd, mrfs/internal/base/host$, mrfs/internal/base/warning$, mrfs/internal/format/archive$,
+            mrfs/internal/hadoop/globlist$, mrfs/internal/input/ledger$, mrfs/internal/output/result$, mrfs/reader$, mrfs/store$,
+            github.com/bmatcuk/doublestar/v4, golang.org/x/sync]
         store:
           files: ["**/store/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/base/host$, golang.org/x/sys]

@@ -60,3 +60,32 @@ func TestAVanishedSpoolFailsTheJob(t *testing.T) {
 		s.want(`mrfs run -q in -o out --map 'rm -r $MRFS_OUT; mkdir -p $MRFS_OUT/main; wc -l > $MRFS_OUT/main/n'; cat out/n-*`, "4\n")
 	})
 }
+
+// renumbering starts a script whose directory in is on FUSE, where `remount` gives each file another inode number.
+const renumbering = `
+	rm in; mkdir in disk; seq 1 3 > disk/a; seq 1 6 > disk/b; seq 7 9 | gzip > disk/c.gz
+	bindfs disk in
+	remount() { umount in; cp -a disk copy; rm -r disk; mv copy disk; bindfs disk in; }
+`
+
+func TestFilesThatARemountRenumbersAreTheSameFiles(t *testing.T) {
+	t.Parallel()
+	const failing = `job() { mrfs run -q in -o out -j 1 --map 'test -e mended -o $MRFS_TASK != m-00002 && echo $MRFS_TASK >> ran && cat' "$@"; }
+		! job 2> log; touch mended; `
+	for name, c := range map[string]struct{ script, stdout string }{
+		"resume":                 {failing + `echo 0 >> disk/a; remount; job --resume; xargs < ran; cat out/* | wc -l`, "m-00000 m-00001 m-00002\n12\n"},
+		"resume, after a change": {failing + `seq 11 19 > disk/a; remount; job --resume 2>&1 | grep -c 'in/a was' || true`, "1\n"},
+		"resumed append": {`job() { mrfs run -q in -o out --if-exists append "$@"; }
+			job; remount; job --resume 2>&1 | grep -c 'already committed'; cat out/* | wc -l`, "1\n12\n"},
+		"retried append": {`job() { mrfs run -q in -o out --if-exists append; }
+			! SIGNAL_AT='release: 1 9 1 self' job
+			echo 0 >> disk/a; remount; job 2>&1 | grep -c 'already committed'; cat out/* | wc -l`, "1\n12\n"},
+		"only-new": {`: > disk/empty; ln -s a disk/link; job() { mrfs run -q in -o out --only-new --format whole --map 'echo ${MRFS_FILE##*/}'; }
+			job; remount; echo new > disk/new; job; cat out/* | sort | xargs`, "a b c.gz empty new\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			signalling(newBindfsSandbox(t)).want(renumbering+c.script, c.stdout)
+		})
+	}
+}

@@ -33,6 +33,8 @@ type Config struct {
 	// It keeps a job that died just after its commit from being done twice; see
 	// [ErrCommitted].
 	Fingerprint string
+	// FormerFingerprint, if set, is the one that an earlier release gave the same job.
+	FormerFingerprint string
 	// Receipts, if set with Fingerprint, do that for an append whatever runs in
 	// between, and however its input changes.
 	Receipts Receipts

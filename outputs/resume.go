@@ -21,15 +21,22 @@ func (j *Job) takeOver() error {
 			return err
 		}
 	}
-	return j.checkManifests(dead)
+	for _, given := range slices.Compact([]string{j.cfg.Fingerprint, j.cfg.FormerFingerprint}) {
+		if err := j.checkManifests(j.withOutputs(given), dead); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// fingerprint adds the outputs' options to the caller's.
-func (j *Job) fingerprint() string {
-	if j.cfg.Fingerprint == "" {
+func (j *Job) fingerprint() string { return j.withOutputs(j.cfg.Fingerprint) }
+
+// withOutputs adds the outputs' options to a fingerprint of the caller's.
+func (j *Job) withOutputs(fingerprint string) string {
+	if fingerprint == "" {
 		return ""
 	}
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %s", j.cfg.Fingerprint, j.tasks.spec.key())))
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %s", fingerprint, j.tasks.spec.key())))
 }
 
 // SaveState stores the caller's state for [Config.Resume]. From then on Close

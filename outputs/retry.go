@@ -101,11 +101,11 @@ func (j *Job) checkReceipt(r commit.Receipt) error {
 
 // checkManifests finds this very job among the commits, where there is no receipt.
 // dead are the jobs that left work behind.
-func (j *Job) checkManifests(dead []string) error {
-	if j.cfg.Fingerprint == "" || !j.appends() && !j.cfg.Resume {
+func (j *Job) checkManifests(fingerprint string, dead []string) error {
+	if j.cfg.Fingerprint == "" || fingerprint == "" || !j.appends() && !j.cfg.Resume {
 		return nil
 	}
-	last, err := j.group.LastCommit(j.fingerprint())
+	last, err := j.group.LastCommit(fingerprint)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (j *Job) checkManifests(dead []string) error {
 	}
 	// A job that died as its last act looks like one that ended well, so only Resume says that this is a retry.
 	if !committed && j.appends() && j.cfg.Resume {
-		committed, err = j.group.HoldsAppend(j.fingerprint())
+		committed, err = j.group.HoldsAppend(fingerprint)
 		committed = committed || last != ""
 	}
 	if committed {

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mrfs/internal/base/host"
 	"mrfs/store"
 )
 
@@ -64,5 +65,5 @@ func (s *source) identity() string {
 	if store.TraitsOf(s.store, f.Path).OSPaths && syscall.Stat(f.Path, &stat) == nil {
 		changed = stat.Ctim.Nano()
 	}
-	return fmt.Sprintf("%q %d %d %d %d %q %d", f.Path, f.Size, f.ModTime.UnixNano(), f.ID, f.Born, f.Version, changed)
+	return fmt.Sprintf("%q %d %d %d %d %q %d", f.Path, f.Size, f.ModTime.UnixNano(), host.LastingID(f.Path, f.ID), f.Born, f.Version, changed)
 }

@@ -7,6 +7,7 @@ import (
 	"path"
 	"time"
 
+	"mrfs/internal/base/host"
 	"mrfs/internal/input/ledger"
 	"mrfs/reader"
 	"mrfs/store"
@@ -26,8 +27,10 @@ func (s *sifter) awaitRotation(p *InputPlan) error {
 	var pairs [][2]store.Info
 	for _, f := range p.Files {
 		age := min(time.Since(f.ModTime), time.Since(time.Unix(0, f.Born)))
+		// Where files go by their path, a known one may be the next copy under that name.
+		known := s.survey.Knows(ledger.StampOf(f.Info).File) && !host.Renumbers(f.Path)
 		// An object shows only when it is whole, and is not rotated.
-		if age >= recentCopy || f.Size == 0 || f.Version != "" || f.Member != nil || s.survey.Knows(ledger.StampOf(f.Info).File) {
+		if age >= recentCopy || f.Size == 0 || f.Version != "" || f.Member != nil || known {
 			continue
 		}
 		if byName == nil {

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mrfs/internal/base/host"
 	"mrfs/reader"
 	"mrfs/store"
 )
@@ -188,7 +189,7 @@ func (s *source) unreachable(err error) error {
 // compare allows nothing but growth.
 func (s *source) compare(now store.Info) error {
 	switch planned := s.file; {
-	case !planned.SameFile(now):
+	case !planned.SameFile(now) && !s.mayBeRenumbered(now):
 		return s.changed("replaced")
 	case s.versioned(): // the same bytes, stored again, have only a new time
 	case now.Size < planned.Size:
@@ -197,6 +198,16 @@ func (s *source) compare(now store.Info) error {
 		return errTouched
 	}
 	return nil
+}
+
+// mayBeRenumbered reports whether the planned file may only have got another inode number, as
+// on FUSE or SMB after a remount or from another machine. Its time must then vouch for it or,
+// if it has grown, the sample that [source.checkSample] goes on to compare.
+func (s *source) mayBeRenumbered(now store.Info) bool {
+	planned := s.file
+	now.ID = planned.ID
+	vouched := now.Size == planned.Size && now.ModTime.Equal(planned.ModTime) || now.Size > planned.Size && planned.Sample != 0
+	return vouched && planned.SameFile(now) && host.Renumbers(planned.Path)
 }
 
 // errTouched is a new time at the old length. An append in progress looks like

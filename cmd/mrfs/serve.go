@@ -108,7 +108,8 @@ func (s *session) openOutputs(cfg outputs.Config, order serveOrder) (receipt str
 	commands := identity.Of(order.Command) + identity.Of(order.Job.Shuffle)
 	guard := rerun.NewGuard(stores, commands, s.plan)
 	if order.Command != nil && !order.Job.OnlyNew {
-		cfg.Fingerprint, cfg.Receipts = rerun.Fingerprint(commands, s.plan), guard
+		cfg.Fingerprint, cfg.FormerFingerprint = rerun.Fingerprint(commands, s.plan)
+		cfg.Receipts = guard
 	}
 	cfg.Warn = warn
 	s.outputs, err = outputs.Open(cfg)

@@ -5,6 +5,7 @@ import (
 	"hash/crc64"
 	"slices"
 
+	"mrfs/internal/base/host"
 	"mrfs/store"
 )
 
@@ -33,8 +34,14 @@ type head struct {
 	hash   uint64
 }
 
-// StampOf describes a file as its listing does.
+// StampOf describes a file as its listing does, for later jobs. If the file may have
+// another number by then, and another file have this one, it goes by its path.
 func StampOf(info store.Info) Stamp {
+	info.ID = host.LastingID(info.Path, info.ID)
+	return stampInListing(info)
+}
+
+func stampInListing(info store.Info) Stamp {
 	s := Stamp{File: FileID{Number: info.ID, Born: info.Born}, Size: info.Size, ModTime: info.ModTime.UnixNano(), Version: info.Version}
 	if info.ID == 0 {
 		s.File.Path = info.Path
@@ -58,18 +65,17 @@ func NewSurvey(entries []Entry, listing []store.Info) (s *Survey, changed []stor
 			byStamp[e.Stamp] = append(others, i)
 		}
 	}
-	stamps := map[Stamp]bool{}
+	seen := make(map[Stamp]bool, len(listing))
 	for _, info := range listing {
-		stamp := StampOf(info)
-		// Without a time of birth, files of two file systems may well share a number.
-		again := s.listed[stamp.File] && (info.Born != 0 || stamps[stamp])
-		s.listed[stamp.File] = true
-		if info.Born == 0 {
-			stamps[stamp] = true
+		stamp, file := StampOf(info), stampInListing(info)
+		if info.Born != 0 { // without that, files of two file systems may well share a number
+			file = Stamp{File: file.File}
 		}
-		if again {
+		s.listed[stamp.File] = true
+		if seen[file] {
 			continue
 		}
+		seen[file] = true
 		same := byStamp[stamp]
 		if len(same) == 0 {
 			changed = append(changed, info)

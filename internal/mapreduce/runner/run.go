@@ -69,7 +69,8 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 		return nil
 	}
 	config := j.Outputs
-	config.Atomic, config.Resume, config.Fingerprint = true, j.Resume, rerun.Fingerprint(j.spelledOut(), j.Plan)
+	config.Atomic, config.Resume = true, j.Resume
+	config.Fingerprint, config.FormerFingerprint = rerun.Fingerprint(j.spelledOut(), j.Plan)
 	r.scratch = len(config.Outputs) == 0
 	if r.scratch {
 		dir, remove, err := r.makeScratch()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"mrfs/internal/base/host"
 	"mrfs/internal/base/identity"
 	"mrfs/internal/base/versioned"
 	"mrfs/outputs"
@@ -75,12 +76,18 @@ func Acknowledge(st store.Store, loc string, warn func(string)) {
 }
 
 // Fingerprint tells a job from one with other options, or other versions of its files.
-func Fingerprint(options string, plan *split.Plan) string {
+// former is as release 0.1.0 had it, with inode numbers even where a remount changes them.
+func Fingerprint(options string, plan *split.Plan) (fingerprint, former string) {
+	return hashJob(options, plan, func(f *split.File) uint64 { return host.LastingID(f.Stored().Path, f.ID) }),
+		hashJob(options, plan, func(f *split.File) uint64 { return f.ID })
+}
+
+func hashJob(options string, plan *split.Plan, idOf func(*split.File) uint64) string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, options)
 	for _, in := range plan.Inputs {
 		for _, f := range in.Files {
-			fmt.Fprintf(hash, "%q %d %d %d%s\n", f.Path, f.ID, f.Size, f.ModTime.UnixNano(), f.Version)
+			fmt.Fprintf(hash, "%q %d %d %d%s\n", f.Path, idOf(f), f.Size, f.ModTime.UnixNano(), f.Version)
 		}
 	}
 	return string(hash.Sum(nil))
@@ -99,10 +106,11 @@ func compare(st store.Store, earlier, now []*split.File) error {
 	var read, grown, other *split.File // an example of each
 	for _, f := range now {
 		then := byPath[f.Path]
-		if renamed := byID[f.ID]; renamed != nil && (then == nil || !then.SameFile(f.Info)) && renamed.SameFile(f.Info) {
-			then = renamed
-		}
 		same, err := onlyGrew(st, then, f)
+		if renamed := byID[f.ID]; !same && err == nil && renamed != then && mayBeRenamed(renamed, f) {
+			then = renamed
+			same, err = onlyGrew(st, then, f)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -127,9 +135,15 @@ func compare(st store.Store, earlier, now []*split.File) error {
 	return outputs.ErrCommitted
 }
 
+// mayBeRenamed is for files with one id. Where a remount deals the ids out anew, that
+// alone is no sign: the earlier file must have a sample to compare, or the same time.
+func mayBeRenamed(then, now *split.File) bool {
+	return then != nil && then.SameFile(now.Info) && (then.Sample != 0 || then.ModTime.Equal(now.ModTime) || !host.Renumbers(now.Stored().Path))
+}
+
 // onlyGrew reports whether a file still starts with all that it held then.
 func onlyGrew(st store.Store, then, now *split.File) (bool, error) {
-	if then == nil || !then.SameFile(now.Info) {
+	if then == nil || !then.SameFile(now.Info) && !host.Renumbers(now.Stored().Path) {
 		return false, nil
 	}
 	planned := *then
