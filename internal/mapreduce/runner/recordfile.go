@@ -140,7 +140,9 @@ func (f *recordFile) text(record int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(io.NewSectionReader(f.data, offset, length))
+	text := make([]byte, length)
+	_, err = f.data.ReadAt(text, offset)
+	return text, err
 }
 
 // close takes files that were never opened, too.

@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
-
-	"mrfs/store"
 )
 
 // keptOpen counts the map files that all of this process's merges hold open.
@@ -34,9 +32,7 @@ type cursor struct {
 	buf    []byte
 	rest   segment // what is not yet in buf
 	end    int64   // where the records that are wanted end
-
-	reader   Reader // nil unless it is kept open
-	expected func() // ends what reader was told to expect
+	reader Reader  // nil unless it is kept open
 }
 
 // exhausted takes the place of a prefix, and is above them all.
@@ -114,12 +110,10 @@ func (c *cursor) need(n int) error {
 		if err != nil {
 			return err
 		}
-		length := c.rest.length
-		if keptOpen.Add(1) > maxKeptOpen() || int64(more) == length {
-			length = int64(more)
+		c.reader = r
+		if keptOpen.Add(1) > maxKeptOpen() || int64(more) == c.rest.length {
 			defer c.close()
 		}
-		c.reader, c.expected = r, expect(r, c.rest.start, length)
 	}
 	if err := readFull(c.reader, c.buf[kept:kept+more], c.rest.start); err != nil {
 		return err
@@ -132,19 +126,10 @@ func (c *cursor) need(n int) error {
 
 func (c *cursor) close() {
 	if c.reader != nil {
-		c.expected()
 		_ = c.reader.Close() // it was only read
 		c.reader = nil
 		keptOpen.Add(-1)
 	}
-}
-
-// expect tells a remote file which bytes will be read, so that it fetches no others.
-func expect(r io.ReaderAt, offset, length int64) (done func()) {
-	if remote, ok := r.(store.Prefetcher); ok {
-		return remote.Expect(offset, length)
-	}
-	return func() {}
 }
 
 // borrowed is a Reader that someone else closes.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+
+	"mrfs/store"
 )
 
 // A map file is any number of runs and then a trailer; docs/shuffle.md has the
@@ -122,7 +124,12 @@ func corrupt(offset int64, what string) error {
 	return fmt.Errorf("offset %d: %s; the file is damaged, so its map task must run again", offset, what)
 }
 
+// readFull has a remote file fetch these bytes and no others. What it would read
+// ahead for each of many cursors would lie outside the shuffle's memory.
 func readFull(r io.ReaderAt, b []byte, offset int64) error {
+	if remote, ok := r.(store.Prefetcher); ok {
+		defer remote.Expect(offset, int64(len(b)))()
+	}
 	n, err := r.ReadAt(b, offset)
 	switch {
 	case n == len(b):

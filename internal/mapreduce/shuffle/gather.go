@@ -6,9 +6,6 @@ import (
 	"unsafe"
 )
 
-// A gatherer reads few runs, each from end to end, so it can read far ahead.
-const gatherReadAhead = 4 << 20
-
 // Gather merges neighbouring map files into one that takes their place, so that a
 // reducer has one segment to fetch instead of one from each. What [Merge] then gives
 // is the same. It reads each file once, in order, and keeps within memory by
@@ -75,7 +72,7 @@ func (g *gatherer) writeRun(ctx context.Context) error {
 	}
 	reading := merger{memory: g.memory - g.indexCost}
 	weight, err := g.file.writeRun(g.options, g.layout, g.memory, func(out sink, done func(int)) error {
-		return reading.withCursors(g.wholes, gatherReadAhead, func(cursors []cursor) error {
+		return reading.withCursors(g.wholes, func(cursors []cursor) error {
 			return g.mergePartitions(ctx, cursors, out, done)
 		})
 	})

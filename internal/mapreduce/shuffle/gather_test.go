@@ -116,9 +116,9 @@ func (f *remoteFile) ReadAt(p []byte, offset int64) (int, error) {
 func (*remoteFile) Close() error { return nil }
 
 func TestASegmentIsOneFetchOfItsOwnBytes(t *testing.T) {
-	const count, memory = 100, 2 << 20 // more than are kept open, and than fit
+	const count, memory = 100, 8 << 20 // more than are kept open, and than fit
 	o := Options{Reducers: 2}
-	data, err := mapFile(o, nil, numbered(10_000))
+	data, err := mapFile(o, nil, numbered(15_000))
 	if err != nil {
 		t.Fatal(err)
 	}

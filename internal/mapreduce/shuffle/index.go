@@ -150,7 +150,6 @@ func (x *indexReader) read(from, to int64) ([]byte, error) {
 	if from < x.start || to > x.start+int64(len(x.window)) {
 		x.start = max(min(from, to-indexWindow), 0)
 		x.window = make([]byte, to-x.start)
-		defer expect(x.r, x.start, to-x.start)()
 		if err := readFull(x.r, x.window, x.start); err != nil {
 			return nil, err
 		}

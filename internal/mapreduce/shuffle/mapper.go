@@ -237,16 +237,23 @@ const longLine = 1 << 20
 
 // addLongLine is addLines for a line that it may destroy, which saves holding it twice.
 func (m *Mapper) addLongLine(line []byte) error {
+	m.layout.ownsLines = true
+	defer func() { m.layout.ownsLines = false }()
+	return m.withRoomFor(len(line), func() error { return m.addLines(line) })
+}
+
+// withRoomFor has add make its record, which it must store, off the heap.
+func (m *Mapper) withRoomFor(length int, add func() error) error {
 	// This is room for the line and a sort key twice as long. Only what is used costs anything.
-	room, err := offheap.Allocate(3*len(line) + ioSize)
+	room, err := offheap.Allocate(3*length + ioSize)
 	if err != nil {
 		return err
 	}
 	defer offheap.Release(room)
 	l, usual := m.layout, m.layout.made
-	l.made, l.ownsLines = room[:0], true
-	defer func() { l.made, l.ownsLines = usual, false }()
-	return m.addLines(line)
+	l.made = room[:0]
+	defer func() { l.made = usual }()
+	return add()
 }
 
 // addLines takes whole lines.

@@ -68,6 +68,7 @@ func TestALongLineCostsAboutTwiceItsLength(t *testing.T) {
 		{Options{Sort: "1n", Reducers: 2}, "7\t", "\n", 1},
 		{Options{Sort: "1r"}, "", "\n", 2},
 		{Options{Reduce: Sum}, "", "\t1\n", 2},
+		{Options{KeyBy: "2"}, "", "\t1\n", 2},
 		{Options{Streaming: &Streaming{ReduceSeparator: "="}}, "k\t", "\n", 1},
 	} {
 		path, merged := filepath.Join(t.TempDir(), "map"), crc32.NewIEEE()

@@ -12,6 +12,7 @@ import (
 
 	"mrfs/internal/base/offheap"
 	"mrfs/internal/cli/printable"
+	"mrfs/store"
 )
 
 // Reader is an open map file.
@@ -25,9 +26,12 @@ type File struct {
 	Name string // for errors
 	// Open may be called many times, and several of its Readers may be open at once.
 	Open func() (r Reader, size int64, err error)
-	// FetchOnce has [Merge] read each of the file's segments in one go, even if that
-	// takes a pass through tmp.
+	// FetchOnce has [Merge] open the file once for each segment, and read that in large
+	// pieces, even if this takes a pass through tmp.
 	FetchOnce bool
+
+	// remote is known once its index has been read.
+	remote bool
 }
 
 // LocalFile is the File at a local path.
@@ -60,6 +64,7 @@ func (f *File) runs(ctx context.Context, o Options, wanted span) ([][]partitionS
 		return nil, f.failed(err)
 	}
 	defer r.Close()
+	_, f.remote = r.(store.Prefetcher)
 	runs, err := readIndex(r, size, o, wanted)
 	if err != nil {
 		return nil, f.failed(err)
@@ -209,7 +214,11 @@ func (m merger) pass(ctx context.Context, segments []segment, f *os.File) ([]seg
 	return append(merged, segments...), w.writeOut()
 }
 
-const maxReadAhead = 256 << 10
+const (
+	maxReadAhead = 256 << 10
+	// Each read of a remote file is a request.
+	maxRemoteReadAhead = 8 << 20
+)
 
 func (m merger) merge(ctx context.Context, segments []segment, out sink) error {
 	if len(segments) == 0 {
@@ -218,17 +227,22 @@ func (m merger) merge(ctx context.Context, segments []segment, out sink) error {
 	if m.part != nil {
 		out = &partFilter{*m.part, out}
 	}
-	return m.withCursors(segments, maxReadAhead, func(cursors []cursor) error { return tournament(ctx, cursors, out) })
+	return m.withCursors(segments, func(cursors []cursor) error { return tournament(ctx, cursors, out) })
 }
 
 // withCursors shares the memory among cursors at the start of some segments.
-func (m merger) withCursors(segments []segment, mostAhead int, use func([]cursor) error) error {
+func (m merger) withCursors(segments []segment, use func([]cursor) error) error {
 	spare := m.memory
 	for _, s := range segments {
 		spare -= s.cost()
 	}
-	readAhead := min(max(spare, 0)/len(segments), mostAhead)
-	bufferSize := func(s segment) int { return int(min(int64(s.longest+readAhead), s.length)) }
+	bufferSize := func(s segment) int {
+		most := maxReadAhead
+		if s.file.remote {
+			most = maxRemoteReadAhead
+		}
+		return int(min(int64(s.longest+min(max(spare, 0)/len(segments), most)), s.length))
+	}
 	total := 1
 	for _, s := range segments {
 		total += bufferSize(s)

@@ -1,6 +1,10 @@
 package shuffle
 
-import "mrfs/internal/format/dialect"
+import (
+	"cmp"
+
+	"mrfs/internal/format/dialect"
+)
 
 // This file is the Mapper's side of columns.go.
 
@@ -57,6 +61,18 @@ func (m *Mapper) addRow(row, written []byte) error {
 	if !o.Table {
 		body = written[:len(written)-1]
 	}
+	if len(body) <= longLine {
+		return m.batchRow(body)
+	}
+	if err := m.storeRows(); err != nil {
+		return err
+	}
+	return m.withRoomFor(len(body), func() error { return cmp.Or(m.batchRow(body), m.storeRows()) })
+}
+
+// batchRow takes the row that was cut.
+func (m *Mapper) batchRow(body []byte) error {
+	l := m.layout
 	data, keyLen, err := l.rowRecord(body)
 	if err != nil {
 		return err
