@@ -81,6 +81,23 @@ func TestS3OutputRules(t *testing.T) {
 	s.wantTidy()
 }
 
+func TestS3TheCommitsOwnFiles(t *testing.T) {
+	t.Parallel()
+	s := onS3(newSandbox(t))
+	s.bucket.Put("in", "1\n2\n")
+	const skipping = `mrfs run -q $S/in -o $S/out --if-exists replace --skip-bad 1 --map 'awk "/2/ { exit 1 } 1"'; `
+	s.want(skipping+skipping+`mrfs cat $S/out`, "1\n")
+	if skipped := s.bucket.Objects("out/_skipped/"); len(skipped) != 1 {
+		t.Errorf("the skipped records are %q", skipped)
+	}
+	s.sh(`mrfs run -q --only-new $S/in -o $S/new`)
+	s.bucket.Put("in", "1\n2\n3\n")
+	s.want(`for again in 1 2; do mrfs run -q --only-new $S/in -o $S/new; done; mrfs cat $S/new`, "1\n2\n3\n")
+	if left := s.bucket.Uploads(); len(left) > 0 {
+		t.Errorf("uploads are left: %q", left)
+	}
+}
+
 func TestS3AFailedJobIsResumedAndKeepsNoSecret(t *testing.T) {
 	t.Parallel()
 	s := onS3(newSandbox(t))

@@ -19,6 +19,7 @@ func (u *uploader) prepare(j *journal, p *plan) error {
 		if file.At == p.at(file.Path) { // a plain mount has shown it
 			continue
 		}
+		u.stamp(file)
 		if file.Upload == nil || file.Upload.Path != p.at(file.Path) {
 			return errBoundToName(p.at(file.Path))
 		}
