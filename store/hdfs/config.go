@@ -72,7 +72,10 @@ func (c *config) load(file string) error {
 	properties, err := xmlconf.Read(file)
 	for _, p := range properties {
 		if !c.final[p.Name] {
-			c.values[p.Name], c.final[p.Name] = strings.TrimSpace(p.Value), p.Final
+			c.final[p.Name] = p.Final
+			if _, set := c.values[p.Name]; !set || p.Value != "" { // In Hadoop an empty value replaces none.
+				c.values[p.Name] = strings.TrimSpace(p.Value)
+			}
 		}
 	}
 	return err

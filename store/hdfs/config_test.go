@@ -71,6 +71,7 @@ func TestConfigurationFiles(t *testing.T) {
 		"Latin-1":    {core, "<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?>" + site("owner=Ren\xe9", "fs.defaultFS="+want)},
 		"variables":  {core, site("fs.defaultFS=hdfs://${host}:${env.NN_PORT:-1}", "host=${env.NN_HOST}", "loop=${loop}${loop}")},
 		"attributes": {core, site(`<property name="fs.defaultFS" value="`+want+`" final="true"/>`, "fs.defaultFS=late")},
+		"empty":      {core, site("fs.defaultFS="+want, "fs.defaultFS=")},
 		"later":      {core, site("fs.defaultFS=early"), "hdfs-site.xml", site("fs.defaultFS=" + want)},
 		"final": {
 			core, site("<property><name>fs.defaultFS</name><value>" + want + "</value><final>true</final></property>"),

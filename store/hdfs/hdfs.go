@@ -65,6 +65,9 @@ func (s *Store) Home() (string, error) {
 	var home string
 	err = s.call("find the home directory on", root, func(c *client, _ string) error {
 		user, _, _ := strings.Cut(c.User(), "/") // a principal's short name
+		if c.token != nil {
+			user, _, _ = strings.Cut(user, "@")
+		}
 		home = store.Join(root, c.conf.get("dfs.user.home.dir.prefix", "/user"), user)
 		return nil
 	})

@@ -45,6 +45,9 @@ func TestSlowKerberos(t *testing.T) {
 		container := storetest.NewFixture(t, New(), f.Dir)
 		container.Put("b", []byte("b"))
 		container.Holds("a", []byte("secret\n"))
+		if home, err := New().Home(); home != store.Join(f.Dir, "../user/tester") || err != nil {
+			t.Errorf("home is %q, %v", home, err)
+		}
 
 		env, revoke, err := store.Delegate(container.Store, t.TempDir())
 		container.Must(err)

@@ -19,8 +19,9 @@ const (
 )
 
 // A Pool reads files that never change, in ranges that it fetches in parallel.
-// Its files share a budget of memory for what is fetched ahead; beyond that, each
-// reader holds the range that it is in and the one before. It is safe for concurrent use.
+// Its files share a budget of memory for what is fetched ahead. Beyond that, each
+// reader holds the range that it is in and the one before, and beyond twice the
+// budget only one small range. It is safe for concurrent use.
 type Pool struct {
 	budget int64
 
@@ -84,6 +85,9 @@ func (p *Pool) hasRoom(n int64) bool {
 	}
 	return p.held+n <= p.budget
 }
+
+// crowded reports whether there are too many readers for large ranges, as when a reducer merges hundreds of files.
+func (p *Pool) crowded() bool { return p.held >= 2*p.budget }
 
 // buffers are reused by size, a power of two, since fresh memory costs more
 // than the copy into it.

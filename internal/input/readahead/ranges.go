@@ -213,11 +213,15 @@ func (r *run) advance(off, end int64) *chunk {
 		size = min(max((r.to-r.from)/chunksAhead, minExpectedChunk), maxChunk)
 		ahead = chunksAhead * size
 	}
+	behind := int64(disorder)
+	if r.file.pool.crowded() {
+		size, behind = firstChunk, 0
+	}
 	// A read far ahead of its place is another reader's, unless it finds no chunk.
 	if off-r.place <= disorder || off == r.next {
 		r.place = max(r.place, end)
 	}
-	for len(r.chunks) > 0 && r.chunks[0].to+disorder <= min(r.place, off) {
+	for len(r.chunks) > 0 && r.chunks[0].to+behind <= min(r.place, off) {
 		r.file.pool.release(r.chunks[0])
 		r.chunks = r.chunks[1:]
 	}

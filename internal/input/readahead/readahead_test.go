@@ -92,6 +92,28 @@ func TestReadersStayWithinTheBudget(t *testing.T) {
 	}
 }
 
+func TestManyReadersGetSmallRanges(t *testing.T) {
+	const budget, readers, length, step = 4 << 20, 64, 3 << 20, 128 << 10
+	s, pool := &server{data: noise()}, NewPool(budget)
+	var files []*File
+	for range readers {
+		f := s.open(t, pool)
+		defer f.Expect(0, length)()
+		files = append(files, f)
+	}
+	for off := 0; off < length; off += step {
+		for _, f := range files {
+			storetest.CheckRead(t, f, s.data, off, step)
+			if pool.held > 2*budget+maxChunk+readers*firstChunk {
+				t.Fatalf("%d bytes are held at offset %d", pool.held, off)
+			}
+		}
+	}
+	if s.bytes.Load() != readers*length {
+		t.Errorf("%d bytes were fetched", s.bytes.Load())
+	}
+}
+
 func TestAnyMixOfReadersGetsTheFilesBytes(t *testing.T) {
 	s := &server{data: noise()}
 	f := s.open(t, NewPool(16<<20))
