@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"mrfs/internal/testing/testenv"
+)
 
 func TestALineIsHeldUntilTheLastCopyOfItsDescriptorIsClosed(t *testing.T) {
 	t.Parallel()
@@ -27,12 +31,17 @@ func TestALineIsHeldUntilTheLastCopyOfItsDescriptorIsClosed(t *testing.T) {
 // The kernel tells of a last close only after it has returned, in a race with the next command.
 func TestUnfinishedAppendsStayInOrder(t *testing.T) {
 	t.Parallel()
+	testenv.NeedTools(t, "python3")
 	const work = `
 		for i in {1..200}; do printf $i >> f; printf ' done\n' >> f; done; cat f
 		exec 3>> g; for i in {1..200}; do printf $i >> g; echo >&3; done; exec 3>&-; cat g
 		for i in {1..50}; do env printf x >> h; read -r line < h || echo "$line"; done
 		for i in {1..50}; do printf old >> i; printf new > i; read -r line < i || echo "$line"; done
 		exec 3>> j; printf long >&3; truncate -s 2 j; echo . >&3; printf old >&3; : > j; echo new >&3; exec 3>&-; cat j
+		python3 -c 'if 1: # with no copy of the descriptor, whose close would tell of the line
+			k = open("k", "ab", 0); k.write(b"long"); k.truncate(2); k.write(b".\nold"); open("k", "r+b", 0).truncate(5); k.write(b"\n")
+			l = open("l", "ab", 0); l.write(b"one"); other = open("l", "r+b", 0); other.seek(0, 2); other.write(b"two"); other.close(); l.write(b"\n")'
+		cat k l
 		printf last >> f`
 	for _, options := range []string{"", "--compress gzip"} {
 		t.Run(options, func(t *testing.T) {

@@ -89,3 +89,11 @@ func TestFilesThatARemountRenumbersAreTheSameFiles(t *testing.T) {
 		})
 	}
 }
+
+func TestAVanishedTaskFailsTheCommit(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	const job = `mrfs run -q in -o out --lines 1 -j 1 --map 'cat; if test $MRFS_TASK = m-00002; then rm -r out/_temporary/*/tasks/m-00000; fi'`
+	s.wantError(`seq 3 > in; `+job, 1, "only 2 of the 3 tasks", "--resume")
+	s.want(`test ! -e out/_SUCCESS; `+job+` --resume; cat out/*`, "1\n2\n3\n")
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -67,7 +66,7 @@ func (l *flushedLines) snapshot() map[*outHandle]doubt {
 // awaitClosed returns once each handle that is wholly closed has landed its line.
 func (l *flushedLines) awaitClosed() {
 	for h, d := range l.snapshot() {
-		if d.Err() != nil {
+		if d.Err() != nil || !h.holdsLine() {
 			continue
 		}
 		// A descriptor that is still open is most often with one of these two.
@@ -80,16 +79,4 @@ func (l *flushedLines) awaitClosed() {
 		}
 		d.resolve()
 	}
-}
-
-// land writes the lines out, finished or not, before a change that is no append.
-// Such a change is made to the file as its maker sees it, with those lines in it.
-func (l *flushedLines) land() syscall.Errno {
-	for h := range l.snapshot() {
-		if errno := h.file.errno("", h.handle.Flush()); errno != 0 {
-			return errno
-		}
-		l.remove(h)
-	}
-	return 0
 }

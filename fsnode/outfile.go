@@ -20,24 +20,23 @@ type outFile struct {
 	pages   outPages
 }
 
-var _ interface {
-	fs.NodeOpener
-	fs.NodeSetattrer
-} = (*outFile)(nil)
+var _ fs.NodeOpener = (*outFile)(nil)
 
 func (f *outFile) pathInMount() string { return f.top + f.node.Path() }
 
 func (f *outFile) Open(ctx context.Context, flags uint32) (fs.FileHandle, uint32, syscall.Errno) {
 	writes := flags&syscall.O_ACCMODE != syscall.O_RDONLY
 	f.flushed.awaitClosed()
-	if writes && flags&syscall.O_APPEND == 0 {
-		if errno := f.flushed.land(); errno != 0 {
-			return nil, 0, errno
-		}
-	}
 	handle, err := f.node.Open(writes)
 	if err != nil {
 		return nil, 0, f.errno("", err)
+	}
+	// Its writes may never reach us, and go by a size that counts the unfinished lines.
+	if writes && flags&syscall.O_APPEND == 0 {
+		if err := (*outtree.Handle)(handle).LandLines(); err != nil {
+			_ = handle.Close()
+			return nil, 0, f.errno("", err)
+		}
 	}
 	fh, openFlags := f.opened(ctx, handle, flags)
 	return fh, openFlags, 0
@@ -56,15 +55,6 @@ func (f *outFile) opened(ctx context.Context, handle *outputs.Handle, flags uint
 		return h, fuse.FOPEN_DIRECT_IO
 	}
 	return h, 0
-}
-
-func (f *outFile) Setattr(ctx context.Context, handle fs.FileHandle, in *fuse.SetAttrIn, out *fuse.AttrOut) syscall.Errno {
-	if _, truncates := in.GetSize(); truncates {
-		if errno := f.flushed.land(); errno != 0 {
-			return errno
-		}
-	}
-	return f.outNode.Setattr(ctx, handle, in, out)
 }
 
 type outHandle struct {
@@ -115,10 +105,12 @@ func (h *outHandle) Write(ctx context.Context, data []byte, off int64) (uint32, 
 	return uint32(len(data)), h.file.errno("", h.handle.Append(data, off))
 }
 
+func (h *outHandle) holdsLine() bool { return (*outtree.Handle)(h.handle).HoldsLine() }
+
 // Flush comes with the close of each copy of the descriptor, so it leaves an
 // unfinished line for Release to land. See [flushedLines].
 func (h *outHandle) Flush(context.Context) syscall.Errno {
-	if (*outtree.Handle)(h.handle).HoldsLine() {
+	if h.holdsLine() {
 		h.file.flushed.add(h)
 		return 0
 	}

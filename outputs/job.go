@@ -144,6 +144,8 @@ type Provenance struct {
 	// Ledger is what a job under the option only-new has read, and is committed with its files.
 	Ledger  []byte
 	Skipped Skipped
+	// Tasks is how many must have committed. If fewer are found, the commit is refused.
+	Tasks int
 }
 
 // Skipped is the input's records that a job went on without. Rows, which describe
@@ -206,7 +208,7 @@ func (j *Job) commit(ctx context.Context, from Provenance) ([]*commit.Piece, err
 		return nil, err
 	}
 	if j.hasTasks.Load() {
-		pieces, err := j.home().TaskPieces()
+		pieces, err := j.home().TaskPieces(from.Tasks)
 		if err != nil {
 			return nil, err
 		}

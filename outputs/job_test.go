@@ -213,3 +213,34 @@ func TestOnlyWritersOfTheDirectoryMayEnterItsWork(t *testing.T) {
 		}
 	}
 }
+
+// caseless is a disk that ignores the case of the names below root.
+type caseless struct {
+	store.Store
+	root string
+}
+
+func (c caseless) fold(loc string) string {
+	if rel, below := strings.CutPrefix(loc, c.root); below && !strings.Contains(rel, "_temporary") && !strings.HasSuffix(rel, "_SUCCESS") {
+		return c.root + strings.ToLower(rel)
+	}
+	return loc
+}
+
+func (c caseless) Stat(loc string) (store.Info, error) { return c.Store.Stat(c.fold(loc)) }
+func (c caseless) Mkdir(dir string) error              { return c.Store.Mkdir(c.fold(dir)) }
+func (c caseless) Rename(from, to string) error        { return c.Store.Rename(c.fold(from), c.fold(to)) }
+
+func TestNamesThatADiskTakesForOneFailTheCommit(t *testing.T) {
+	for _, c := range []struct{ route, records string }{
+		{"{key}", "new\t1\nNew\t2\n"}, {"{key}/{file}", "new\t1\nNew\t2\n"}, {"{key}", "Old\t1\n"},
+	} {
+		root, old := t.TempDir(), files{"old": "0\n"}
+		plant(t, root, old)
+		job := open(t, root, outputs.Config{Store: caseless{local, root}}, outputs.Output{Route: c.route, IfExists: "append"})
+		write(t, job.Roots()[0], "f", c.records)
+		wantError(t, commit(job), "ignores case")
+		must(t, job.Abort())
+		wantFiles(t, root, old)
+	}
+}

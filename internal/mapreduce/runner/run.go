@@ -143,6 +143,9 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 	if !r.scratch {
 		from := Provenance(r.Plan, r.totals.counters)
 		from.Skipped = outputs.Skipped{Count: r.totals.skipped.Load(), Rows: r.totals.skippedRows, Output: r.skippedOutput().Name}
+		for _, tasks := range r.totals.tasks {
+			from.Tasks += tasks
+		}
 		if written, err = out.Commit(ctx, from); err != nil {
 			return err
 		}

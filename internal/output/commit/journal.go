@@ -36,6 +36,8 @@ type journal struct {
 
 	work Work
 	lock store.Lock
+	// ignoresCase is for a renamer's apply, which only the job that wrote the journal calls.
+	ignoresCase bool
 }
 
 // An escaped path is percent-encoded in JSON, which cannot hold all bytes.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"path"
 	"slices"
+	"strings"
+	"syscall"
 
 	"mrfs/internal/output/result"
 	"mrfs/store"
@@ -22,7 +24,6 @@ func (r renamer) show(at, dest string, _ bool) error        { return r.move(at, 
 func (r renamer) undecide(staged, success string) error     { return r.moveBack(staged, success) }
 func (r renamer) finish(*journal) error                     { return nil }
 func (r renamer) mark(*journal) error                       { return nil }
-func (r renamer) prepare(*journal, *plan) error             { return nil }
 func (r renamer) stamp(*Piece)                              {}
 func (r renamer) begin(Work) error                          { return nil }
 func (r renamer) clear(w Work) error                        { return r.removeAll(w.at()) }
@@ -65,6 +66,26 @@ func (r renamer) claim(from, to string, record []byte) (won bool, err error) {
 	return won, err
 }
 
+// prepare finds out if the directory's names ignore case, as on FAT, SMB and a Mac's disk.
+func (r renamer) prepare(j *journal, _ *plan) (err error) {
+	if r.traits.OSPaths {
+		j.ignoresCase, err = r.exists(j.at(escaped(strings.ToUpper(result.LockName))))
+	}
+	return err
+}
+
+// checkFree keeps a rename from replacing a file that the plan knew under another spelling.
+func (r renamer) checkFree(j *journal, rel escaped) error {
+	if !j.ignoresCase {
+		return nil
+	}
+	taken, err := r.exists(j.at(rel))
+	if taken {
+		return Refuse(syscall.EEXIST, "%s exists in another spelling, as this file system ignores case; spell them alike, or write to another file system", j.at(rel))
+	}
+	return err
+}
+
 func (r renamer) apply(j *journal) error {
 	for i, rel := range j.Aside {
 		err := r.move(j.at(rel), j.old(i))
@@ -76,11 +97,20 @@ func (r renamer) apply(j *journal) error {
 		}
 	}
 	for _, rel := range j.Made {
-		if err := r.mkdir(j.at(rel)); err != nil {
+		if err := steps(func() error { return r.checkFree(j, rel) }, func() error { return r.mkdir(j.at(rel)) }); err != nil {
 			return err
 		}
 	}
-	err := inParallel(r.traits, j.Moves, func(_ int, move [2]escaped) error { return r.move(j.at(move[0]), j.at(move[1])) })
+	traits := r.traits
+	if j.ignoresCase {
+		traits.Changes = 1 // or two moves could both find a name free
+	}
+	err := inParallel(traits, j.Moves, func(_ int, move [2]escaped) error {
+		if err := r.checkFree(j, move[1]); err != nil {
+			return err
+		}
+		return r.move(j.at(move[0]), j.at(move[1]))
+	})
 	if err != nil {
 		return err
 	}

@@ -68,11 +68,15 @@ func (w Work) Committed() ([]string, error) {
 	return names, err
 }
 
-// TaskPieces returns what the committed tasks staged, in task order.
-func (w Work) TaskPieces() ([]*Piece, error) {
+// TaskPieces returns what the committed tasks staged, in task order. It fails if
+// there are not as many as expected, since a listing alone cannot show that one is gone.
+func (w Work) TaskPieces(expected int) ([]*Piece, error) {
 	tasks, err := w.Committed()
 	if err != nil {
 		return nil, err
+	}
+	if len(tasks) < expected {
+		return nil, fmt.Errorf("not committed: %s holds the results of only %d of the %d tasks, so something has removed the others", w.at(tasksName), len(tasks), expected)
 	}
 	pieces := make([][]*Piece, len(tasks))
 	err = inParallel(w.st.traits, tasks, func(i int, task string) error {

@@ -107,6 +107,19 @@ func (a *Appender) Flush() error {
 	return a.land(nil, 0)
 }
 
+// Land writes every unfinished line, before a change that is no append. Such a
+// change is made to the file as its maker sees it, with those lines in it.
+func (f *File) Land() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for len(f.waiting) > 0 {
+		if err := f.waiting[0].land(nil, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ReadAt reads the file, and after its end the unfinished lines.
 func (f *File) ReadAt(p []byte, off int64) (int, error) {
 	f.mu.Lock()

@@ -162,6 +162,15 @@ func (h *Handle) Flush() error {
 	return h.failed(appender.Flush())
 }
 
+// LandLines lands the unfinished lines of all handles on h's file.
+func (h *Handle) LandLines() error {
+	f, err := h.file(false)
+	if err != nil { // its spool was dropped, so it holds none
+		return nil
+	}
+	return h.failed(f.Land())
+}
+
 // Sync makes a file that is written in place durable. A spool is not the result.
 func (h *Handle) Sync() error {
 	f, err := h.file(false)
@@ -243,7 +252,7 @@ func (n *Node) truncate(size int64) error {
 		return n.openLocal()
 	}
 	if n.open != nil {
-		return n.open.Truncate(size)
+		return cmp.Or(n.open.Land(), n.open.Truncate(size))
 	}
 	return os.Truncate(n.local(), size)
 }
