@@ -93,3 +93,18 @@ func TestAGatheredJobGivesTheSameAndResumes(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeGetsTheGatheringAndAnEmptyPlan(t *testing.T) {
+	dir := t.TempDir()
+	job, err := outputs.Open(outputs.Config{Store: store.Local{}, Tmp: dir, Atomic: true, Outputs: []outputs.Output{{Name: "main", Dir: dir + "/out"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer job.Abort()
+	sent, got := spec{Program: Program{Shuffle: shuffle.Options{Plan: &shuffle.Plan{}}}, Gathering: gathering{3, 8}}, spec{}
+	sent.Outputs, err = job.Tasks()
+	box := mailbox{store.Local{}, dir}
+	if err := cmp.Or(err, box.post(specFile, sent), box.read(specFile, &got)); err != nil || got.Shuffle.Plan == nil || got.Gathering != sent.Gathering {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
