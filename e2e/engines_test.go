@@ -35,7 +35,11 @@ type clusterSandbox struct {
 
 func (c cluster) sandbox(t *testing.T) clusterSandbox {
 	t.Helper()
-	s := clusterSandbox{sandbox: newSandbox(t), store: store.Local{}}
+	s := clusterSandbox{sandbox: newSandboxIn(t, sharedDir), store: store.Local{}}
+	if sharedDir != "" {
+		must(t, os.Chmod(s.dir, 0o777)) // for containers, which run as another user
+		s.env = append(s.env, "TMPDIR="+t.TempDir())
+	}
 	if c.slow {
 		s.withRelease() // a smaller binary to ship
 	}
@@ -176,8 +180,8 @@ func (c cluster) withInput(t *testing.T) clusterSandbox {
 
 func (c cluster) testFailure(t *testing.T) {
 	s := c.withInput(t)
-	r := s.try(`mrfs run --engine $ENGINE $DATA/in -o $DATA/out --retries 0 --map 'echo why >&2; exit 3'`)
-	host, _ := os.Hostname()
+	r := s.try(`mrfs run --engine $ENGINE $DATA/in -o $DATA/out --retries 0 --map 'hostname > host; echo why >&2; exit 3'`)
+	host := strings.TrimSpace(s.read("host"))
 	if want := "m-00000: why\nmrfs: task m-00000 (" + s.data + "/in, bytes 0-2) failed on " + host + ": exit status 3; replay"; r.status != 1 || !strings.Contains(r.stderr, want) {
 		t.Errorf("got %+v, want %q", r, want)
 	}

@@ -17,6 +17,9 @@ import (
 // mrfs-release, built without it, for tests of memory and of large inputs.
 var binDir string
 
+// binDirVariable hands binDir to a copy of these tests that one of them starts.
+const binDirVariable = "MRFS_E2E_BINARIES"
+
 func TestMain(m *testing.M) {
 	status, err := withBinaries(m.Run)
 	if err != nil {
@@ -41,6 +44,9 @@ func buildRelease(name string, flags ...string) error {
 }
 
 func withBinaries(run func() int) (status int, err error) {
+	if binDir = os.Getenv(binDirVariable); binDir != "" {
+		return run(), nil
+	}
 	if binDir, err = os.MkdirTemp("", "mrfs-e2e-"); err != nil {
 		return 0, err
 	}

@@ -33,7 +33,12 @@ type sandbox struct {
 
 func newSandbox(t *testing.T) *sandbox {
 	t.Helper()
-	root, err := os.MkdirTemp("", "mrfs-test-") //nolint:usetesting // other users cannot enter t.TempDir
+	return newSandboxIn(t, "")
+}
+
+func newSandboxIn(t *testing.T, parent string) *sandbox {
+	t.Helper()
+	root, err := os.MkdirTemp(parent, "mrfs-test-") //nolint:usetesting // other users cannot enter t.TempDir
 	must(t, err)
 	t.Cleanup(func() {
 		mounts, _ := mountinfo.GetMounts(mountinfo.PrefixFilter(root))

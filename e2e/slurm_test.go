@@ -29,6 +29,8 @@ func TestSlurm(t *testing.T) {
 	t.Run("over HDFS", func(t *testing.T) { engineJobs[0].compare(t, cluster{engine: "slurm", onHDFS: true}) })
 	t.Run("one shuffle file a mapper, resumed locally", testSlurmShuffleFiles)
 	t.Run("cancelled while pending", testSlurmJobCancelledWhilePending)
+	t.Run("exported function", testSlurmExportedFunction)
+	t.Run("prolog fails", testSlurmPrologFails)
 	t.Run("paths that nodes cannot see", testSlurmPathsThatNodesCannotSee)
 	t.Run("node dies with its tasks running", testSlurmNodeDies)
 }
@@ -42,10 +44,23 @@ func testSlurmShuffleFiles(t *testing.T) {
 
 func testSlurmJobCancelledWhilePending(t *testing.T) {
 	s := newSandbox(t)
-	s.wantError(waiting+`seq 9 > n; mrfs run n -o out --engine slurm --engine-arg "--comment=$PWD" --engine-arg=--hold &
-		held() { squeue --noheader --format='%F %k' | awk -v dir="$PWD" '$2 == dir { print $1 }' | grep .; }
-		scancel $(await held); wait $!`, 1, "cancelled")
-	s.want(`ls`, "n\n")
+	s.want(waiting+`seq 9 > n; mrfs run n -o out --engine slurm --engine-arg=--hold 2> log &
+		await grep -qs pending log; id=$(cut -d' ' -f4 log); scancel $id
+		wait $! || echo $?; sed "s/ $id / ID /" log; ls`,
+		"1\nmrfs: Slurm job ID is pending: JobHeldUser\nmrfs: the Slurm job ID was cancelled\nlog\nn\n")
+}
+
+func testSlurmExportedFunction(t *testing.T) {
+	newSandbox(t).want(`module() { echo "$@"; }; export -f module; seq 9 > n
+		mrfs run -q n --maps 1 --engine slurm --map 'module load x'`, "load x\n")
+}
+
+// The only element, whose ID is the array's too, starts on the first node.
+func testSlurmPrologFails(t *testing.T) {
+	newSandbox(t).want(waiting+`idle() { [ "$(sinfo --noheader --nodes=n1 --format=%t)" = idle ]; }; await idle
+		touch "$MRFS_SLURM_DIR/n1.broken"; trap 'rm "$MRFS_SLURM_DIR/n1.broken"; scontrol update nodename=n1 state=resume' EXIT
+		seq 9 > n; mrfs run -q n --maps 1 --engine slurm --map 'echo $SLURMD_NODENAME' 2> log
+		grep -c 'launch failed.*trying again' log`, "n2\n1\n")
 }
 
 // A mount namespace gives the runner a directory that the nodes do not see.
@@ -80,5 +95,5 @@ func testSlurmNodeDies(t *testing.T) {
 		await test -s stalled; kill -9 $(cat "$MRFS_SLURM_DIR/n2.pid")
 		wait $! || { cat log >&2; false; }
 		await gone pids; test -e copied; cat out/part-* | cmp - n; cat side/copy-* | cmp - n
-		grep -c -e NODE_FAIL -e 'g,tasks  *8$' log; find out side -mindepth 1 -type d`, "2\n")
+		grep -c -e 'was requeued' -e 'g,tasks  *8$' log; find out side -mindepth 1 -type d`, "2\n")
 }

@@ -10,18 +10,34 @@
 #   scripts/hadoop.sh freeze DAEMON     as when its host is cut off: it accepts connections and never answers
 #   scripts/hadoop.sh restart DAEMON    starts it again, and waits until it serves
 #   scripts/hadoop.sh stop              ends the cluster and removes its data
+#   scripts/hadoop.sh fetch             only downloads Hadoop, which `start` cannot do under scripts/hosts.sh
 #
 # `start` leaves running daemons alone and brings back dead ones. A cluster has twenty ports from
 # MRFS_HADOOP_PORT (19000) and a directory named after it, so another value gives another cluster.
 # Any user of this machine can reach it, and through YARN run commands as you.
+#
+# Under scripts/hosts.sh the masters are on head, and node nN has datanodeN and nodemanagerN. As at a site
+# without Kerberos, containers then run as another user, nobody, and YARN's limits on memory are in force.
 set -euo pipefail
 
 here=$(dirname "$(readlink -f "$0")")
 port=${MRFS_HADOOP_PORT:-19000}
-state=${MRFS_HADOOP_DIR:-/tmp}/mrfs-hadoop-$UID-$port
+state=${MRFS_HADOOP_DIR:-${MRFS_HOSTS:-/tmp}}/mrfs-hadoop-$UID-$port
 conf=$state/etc/hadoop
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mrfs
-jars=$cache/hadoop-$(cksum <"$here/hadoop/pom.xml" | cut -d' ' -f1)
+fetched=$cache/hadoop-$(cksum <"$here/hadoop/pom.xml" | cut -d' ' -f1)
+has_hosts() { [ -n "${MRFS_HOSTS:-}" ]; }
+if has_hosts; then
+  master=head datanodes=(datanode{1,2,3}) nodemanagers=(nodemanager{1,2,3}) jars=$state/jars
+  host_of() { echo "n${1: -1}.mrfs.test"; }
+  address_of() { getent hosts "n${1: -1}" | cut -d' ' -f1; }
+  data_port() { echo $((port + 4)); }
+else
+  master=127.0.0.1 datanodes=(datanode{1,2}) nodemanagers=(nodemanager) jars=$fetched
+  host_of() { echo 127.0.0.1; }
+  address_of() { echo 127.0.0.1; }
+  data_port() { echo $((port + 2 + 2 * ${1: -1})); }
+fi
 # shellcheck source=scripts/hadoop/config.sh
 . "$here/hadoop/config.sh"
 
@@ -37,12 +53,12 @@ fetch_jars() {
   mkdir -p "$cache"
   (
     flock 9
-    [ ! -d "$jars" ] || exit 0
+    [ ! -d "$fetched" ] || exit 0
     need mvn
-    echo "hadoop.sh: fetching Hadoop into $jars" >&2
+    echo "hadoop.sh: fetching Hadoop into $fetched" >&2
     mvn -B -q -f "$here/hadoop/pom.xml" org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
-      -DincludeScope=runtime -DoutputDirectory="$jars.part" >&2
-    mv "$jars.part" "$jars"
+      -DincludeScope=runtime -DoutputDirectory="$fetched.part" >&2
+    mv "$fetched.part" "$fetched"
   ) 9>"$cache/hadoop.lock"
 }
 
@@ -50,9 +66,10 @@ install_home() {
   mkdir -p "$conf" "$state"/{bin,data,logs,pids,share/hadoop/{common,tools/lib}}
   mkdir -p "$state"/share/hadoop/hdfs/webapps/{hdfs,datanode,static} # not in the jars, and required
   for name in hadoop hdfs yarn mapred; do install "$here/hadoop/launcher.sh" "$state/bin/$name"; done
+  [ -d "$jars" ] || cp -r "$fetched" "$jars" # where another user can read them
   ln -sfn "$jars" "$state/share/hadoop/common/lib"
   ln -sf "$jars"/hadoop-streaming-*.jar "$state/share/hadoop/tools/lib/"
-  if has yarn && [ ! -e "$state/loopback.so" ]; then
+  if has yarn && ! has_hosts && [ ! -e "$state/loopback.so" ]; then
     need cc
     cc -shared -fPIC -o "$state/loopback.so" "$here/hadoop/loopback.c"
   fi
@@ -69,15 +86,23 @@ launch() {
   ! running "$daemon" || return 0
   case $daemon in
     namenode | namenode2) command=(hdfs namenode) ;;
-    datanode[12])
+    datanode[123])
       command=(hdfs datanode)
-      options+=" -Ddata.port=$((port + 2 + 2 * ${daemon: -1})) -Dipc.port=$((port + 3 + 2 * ${daemon: -1}))"
+      options+=" -Dnode=$(host_of "$daemon") -Ddata.port=$(data_port "$daemon") -Dipc.port=$(($(data_port "$daemon") + 1))"
       ;;
     resourcemanager) command=(yarn resourcemanager) ;;
     nodemanager) command=(env "LD_PRELOAD=$state/loopback.so" yarn nodemanager) ;;
+    nodemanager[123])
+      install -d -o nobody "$state/data/$daemon" "$state/logs/containers"
+      command=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups yarn nodemanager)
+      options+=" -Dnode=$(host_of "$daemon")"
+      ;;
     kdc) command=(krb5kdc -n) ;;
     *) die "no daemon is named $daemon" ;;
   esac
+  if has_hosts && [[ $daemon != namenode2 && $daemon == *[123] ]]; then
+    command=("$here/hosts.sh" on "n${daemon: -1}" "${command[@]}")
+  fi
   (
     cd "$state"
     unset HADOOP_USER_NAME
@@ -104,13 +129,13 @@ await_service() {
   case $1 in
     namenode*)
       await "$1" 'Leaving safe mode'
-      for datanode in datanode1 datanode2; do
-        ! running $datanode || await "$1" "processReport .* node .*127.0.0.1:$((port + 2 + 2 * ${datanode: -1}))"
+      for datanode in "${datanodes[@]}"; do
+        ! running "$datanode" || await "$1" "processReport .* node .*$(address_of "$datanode"):$(data_port "$datanode")"
       done
       ;;
     datanode*) await "$1" 'Successfully sent block report' ;;
     resourcemanager) await "$1" 'Transitioned to active state' ;;
-    nodemanager) await "$1" 'Registered with ResourceManager' ;;
+    nodemanager*) await "$1" 'Registered with ResourceManager' ;;
     kdc) await "$1" 'commencing operation' ;;
   esac
 }
@@ -168,9 +193,9 @@ start() {
   if has kerberos; then use_kerberos; start_kdc; fi
 
   # YARN needs no HDFS to start, and is the slowest, so it goes first and is awaited last.
-  local hdfs=(namenode datanode1 datanode2) yarn=()
+  local hdfs=(namenode "${datanodes[@]}") yarn=()
   ! has ha || hdfs+=(namenode2)
-  ! has yarn || yarn=(resourcemanager nodemanager)
+  ! has yarn || yarn=(resourcemanager "${nodemanagers[@]}")
   for daemon in "${yarn[@]}"; do launch "$daemon"; done
   [ -e "$state/data/namenode" ] || format
   for daemon in "${hdfs[@]}"; do launch "$daemon"; done
@@ -198,7 +223,7 @@ stop() {
   for file in "$state"/pids/*; do kill_daemon "${file##*/}"; done
   # Containers outlive their NodeManager, and are known by their working directory.
   for process in /proc/[0-9]*; do
-    if [[ $(readlink "$process/cwd" 2>/dev/null) == "$state"/data/nodemanager/*/container_* ]]; then
+    if [[ $(readlink "$process/cwd" 2>/dev/null) == "$state"/data/nodemanager*/container_* ]]; then
       kill -KILL "${process#/proc/}" 2>/dev/null || true
     fi
   done
@@ -209,6 +234,7 @@ stop() {
 case "${1:-} $#" in
   "start "*) start "${@:2}" ;;
   "stop 1") stop ;;
+  "fetch 1") fetch_jars ;;
   "fs "*) need_cluster; exec hadoop "$@" ;;
   "kill 2") need_cluster; running "$2" || die "$2 is not running"; kill_daemon "$2" ;;
   "freeze 2") need_cluster; running "$2" || die "$2 is not running"; kill -STOP "$(pid_of "$2")" ;;

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs a Slurm cluster of two nodes, n1 and n2, on loopback, for tests.
+# Under scripts/hosts.sh it has three, each on its host.
 #
 #   eval "$(scripts/slurm.sh start)"   start whatever is not running; prints the environment
 #   scripts/slurm.sh stop
@@ -8,8 +9,19 @@
 # nothing. Its files are in $MRFS_SLURM_DIR; its ports follow $MRFS_SLURM_PORT.
 set -euo pipefail
 
-dir=${MRFS_SLURM_DIR:-${TMPDIR:-/tmp}/mrfs-slurm-$UID}
+dir=${MRFS_SLURM_DIR:-${MRFS_HOSTS:-${TMPDIR:-/tmp}}/mrfs-slurm-$UID}
 port=${MRFS_SLURM_PORT:-16817}
+if [[ ${MRFS_HOSTS:-} ]]; then
+  nodes=(n1 n2 n3)
+  host_of() { echo "$1"; }
+  address() { echo "$1"; }
+  on() { "$(dirname "$0")/hosts.sh" on "$@"; }
+else
+  nodes=(n1 n2)
+  host_of() { echo localhost; }
+  address() { echo 127.0.0.1; }
+  on() { "${@:2}"; }
+fi
 export SLURM_CONF=$dir/slurm.conf PATH=$PATH:/usr/sbin
 
 die() {
@@ -25,12 +37,17 @@ running() {
 }
 
 configure() {
-  mkdir -p "$dir"/{state,n1,n2}
+  mkdir -p "$dir/state"
   (umask 077 && head -c 128 /dev/urandom >"$dir/munge.key")
   echo CgroupPlugin=cgroup/v1 >"$dir/cgroup.conf"
+  # A test breaks a node's prolog by making a file.
+  install /dev/stdin "$dir/prolog" <<END
+#!/bin/sh
+[ ! -e "$dir/\$SLURMD_NODENAME.broken" ]
+END
   cat >"$SLURM_CONF" <<END
 ClusterName=mrfs
-SlurmctldHost=$(hostname -s)(127.0.0.1)
+SlurmctldHost=$(hostname -s)($(address head))
 SlurmctldPort=$port
 SlurmUser=$(id -un)
 SlurmdUser=$(id -un)
@@ -46,16 +63,19 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 MailProg=/bin/true
+Prolog=$dir/prolog
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 SlurmdParameters=config_overrides
 SlurmdTimeout=10
 ReturnToService=2
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=$((port + 1)) CPUs=2
-NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=$((port + 2)) CPUs=2
-PartitionName=main Nodes=n1,n2 Default=YES State=UP
+PartitionName=main Nodes=ALL Default=YES State=UP
 END
+  for node in "${nodes[@]}"; do
+    mkdir -p "$dir/$node"
+    echo "NodeName=$node NodeHostname=$(host_of "$node") NodeAddr=$(address "$node") Port=$((port + ${node#n})) CPUs=2" >>"$SLURM_CONF"
+  done
 }
 
 start() {
@@ -68,11 +88,11 @@ start() {
   running munged || munged --force --socket="$dir/munge.socket" --key-file="$dir/munge.key" \
     --pid-file="$dir/munged.pid" --log-file="$dir/munged.log" --seed-file="$dir/munged.seed"
   running slurmctld || slurmctld
-  for node in n1 n2; do
-    running $node || slurmd -N $node
+  for node in "${nodes[@]}"; do
+    running "$node" || on "$node" slurmd -N "$node"
   done
   for _ in {1..150}; do
-    if [[ $(sinfo --noheader --Node --responding --states=idle,mixed,allocated | wc -l) == 2 ]]; then
+    if [[ $(sinfo --noheader --Node --responding --states=idle,mixed,allocated | wc -l) == "${#nodes[@]}" ]]; then
       return
     fi
     sleep 0.2
@@ -89,8 +109,8 @@ stop() {
       sleep 0.2
     done
   fi
-  for daemon in n1 n2 slurmctld munged; do
-    if running $daemon; then kill -KILL "$(<"$dir/$daemon.pid")"; fi
+  for daemon in "${nodes[@]}" slurmctld munged; do
+    if running "$daemon"; then kill -KILL "$(<"$dir/$daemon.pid")"; fi
   done
   rm -rf "$dir"
 }

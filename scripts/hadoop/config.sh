@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2154
-# The test cluster's configuration. Sourced by scripts/hadoop.sh, which sets $state, $conf, $jars and $port.
+# The test cluster's configuration. Sourced by scripts/hadoop.sh, which sets $state, $conf, $jars, $master and $port.
 
 # at N is the cluster's Nth address.
-at() { echo "127.0.0.1:$((port + $1))"; }
+at() { echo "$master:$((port + $1))"; }
 
 # site NAME writes NAME.xml from the KEY=VALUE lines on stdin.
 site() {
@@ -22,7 +22,9 @@ core_site() {
     hadoop.tmp.dir=$state/data/\${daemon}
     hadoop.security.group.mapping=org.apache.hadoop.security.ShellBasedUnixGroupsMapping
     ipc.client.connect.retry.interval=200
+    # System properties override these for each daemon.
     daemon=client
+    node=127.0.0.1
 EOF
   has kerberos || return 0
   cat <<EOF
@@ -39,14 +41,14 @@ hdfs_site() {
     dfs.namenode.safemode.min.datanodes=0
     dfs.namenode.redundancy.considerLoad=false
     dfs.namenode.resource.du.reserved=0
-    dfs.datanode.hostname=localhost
+    dfs.datanode.hostname=$(if has_hosts; then echo "\${node}"; else echo localhost; fi)
     dfs.datanode.scan.period.hours=-1
     # System properties override these two for each DataNode.
     data.port=0
     ipc.port=0
-    dfs.datanode.address=127.0.0.1:\${data.port}
-    dfs.datanode.ipc.address=127.0.0.1:\${ipc.port}
-    dfs.datanode.http.address=127.0.0.1:0
+    dfs.datanode.address=\${node}:\${data.port}
+    dfs.datanode.ipc.address=\${node}:\${ipc.port}
+    dfs.datanode.http.address=\${node}:0
     # A killed DataNode gets no new blocks after 3 s, and counts as dead after 11 s.
     dfs.heartbeat.interval=1s
     dfs.namenode.heartbeat.recheck-interval=500
@@ -84,7 +86,7 @@ EOF
 
 yarn_site() {
   cat <<EOF
-    yarn.resourcemanager.hostname=127.0.0.1
+    yarn.resourcemanager.hostname=$master
     yarn.resourcemanager.address=$(at 10)
     yarn.resourcemanager.scheduler.address=$(at 11)
     yarn.resourcemanager.resource-tracker.address=$(at 12)
@@ -94,20 +96,32 @@ yarn_site() {
     yarn.resourcemanager.connect.max-wait.ms=60000
     yarn.resourcemanager.nodemanagers.heartbeat-interval-ms=100
     yarn.scheduler.minimum-allocation-mb=128
-    yarn.nodemanager.hostname=127.0.0.1
-    yarn.nodemanager.bind-host=127.0.0.1
-    yarn.nodemanager.address=$(at 15)
-    yarn.nodemanager.localizer.address=$(at 16)
-    yarn.nodemanager.webapp.address=$(at 17)
+    yarn.nodemanager.hostname=\${node}
+    yarn.nodemanager.bind-host=\${node}
+    yarn.nodemanager.address=\${node}:$((port + 15))
+    yarn.nodemanager.localizer.address=\${node}:$((port + 16))
+    yarn.nodemanager.webapp.address=\${node}:$((port + 17))
     yarn.nodemanager.aux-services=mapreduce_shuffle
-    yarn.nodemanager.log-dirs=$state/logs/containers
-    yarn.nodemanager.resource.memory-mb=2048
-    yarn.nodemanager.vmem-check-enabled=false
-    yarn.nodemanager.pmem-check-enabled=false
+    yarn.nodemanager.log-dirs=$state/logs/containers/\${daemon}
     yarn.nodemanager.disk-health-checker.enable=false
-    yarn.nodemanager.container-monitor.enabled=false
     yarn.application.classpath=$jars/*,$conf
 EOF
+  if has_hosts; then
+    cat <<EOF
+    # Room for two workers, with or without the application's master.
+    yarn.nodemanager.resource.memory-mb=4096
+    yarn.nodemanager.container-monitor.interval-ms=1000
+    yarn.nm.liveness-monitor.expiry-interval-ms=20000
+    yarn.am.liveness-monitor.expiry-interval-ms=60000
+EOF
+  else
+    cat <<EOF
+    yarn.nodemanager.resource.memory-mb=5120
+    yarn.nodemanager.vmem-check-enabled=false
+    yarn.nodemanager.pmem-check-enabled=false
+    yarn.nodemanager.container-monitor.enabled=false
+EOF
+  fi
 }
 
 capacity_scheduler() {
@@ -130,16 +144,26 @@ mapred_site() {
     mapreduce.client.submit.file.replication=2
     mapreduce.jobhistory.address=$(at 18)
     mapreduce.jobhistory.webapp.address=$(at 19)
-    mapreduce.map.memory.mb=512
-    mapreduce.map.java.opts=$java
     mapreduce.reduce.memory.mb=512
     mapreduce.reduce.java.opts=$java
     mapreduce.shuffle.port=$((port + 9))
-    yarn.app.mapreduce.am.resource.mb=512
     yarn.app.mapreduce.am.command-opts=$java
-    yarn.app.mapreduce.am.admin.user.env=LD_PRELOAD=$state/loopback.so
     yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms=100
 EOF
+  if has_hosts; then # A map's container and heap have the sizes that Hadoop comes with.
+    cat <<EOF
+    mapreduce.map.java.opts=@$state/etc/jvm.options
+    yarn.app.mapreduce.am.resource.mb=1024
+    yarn.app.mapreduce.am.admin-command-opts=-XX:CompressedClassSpaceSize=128m
+EOF
+  else
+    cat <<EOF
+    mapreduce.map.memory.mb=512
+    mapreduce.map.java.opts=$java
+    yarn.app.mapreduce.am.resource.mb=512
+    yarn.app.mapreduce.am.admin.user.env=LD_PRELOAD=$state/loopback.so
+EOF
+  fi
 }
 
 write_config() {

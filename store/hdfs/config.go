@@ -33,19 +33,9 @@ type config struct {
 	final  map[string]bool
 }
 
-func configDirs() []string {
-	if dir := os.Getenv("HADOOP_CONF_DIR"); dir != "" {
-		return []string{dir}
-	}
-	if home := os.Getenv("HADOOP_HOME"); home != "" {
-		return []string{filepath.Join(home, "etc", "hadoop"), filepath.Join(home, "conf"), "/etc/hadoop/conf"}
-	}
-	return []string{"/etc/hadoop/conf"}
-}
-
 func loadConfig() (*config, error) {
 	c := &config{values: hadoopconf.HadoopConf{}, final: map[string]bool{}}
-	for _, dir := range configDirs() {
+	for _, dir := range xmlconf.Dirs() {
 		for _, name := range []string{"core-site.xml", "hdfs-site.xml"} {
 			file := filepath.Join(dir, name)
 			if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
@@ -137,7 +127,7 @@ func (c *config) canonical(authority string) (string, error) {
 	defaultAuthority, _ := cutScheme(root)
 	if authority = cmp.Or(authority, defaultAuthority); authority == "" {
 		if c.dir == "" {
-			return "", fmt.Errorf("no Hadoop configuration in %s; set HADOOP_CONF_DIR, or write hdfs://namenode:port/path", configDirs()[0])
+			return "", fmt.Errorf("no Hadoop configuration in %s; set HADOOP_CONF_DIR, or write hdfs://namenode:port/path", xmlconf.Dirs()[0])
 		}
 		return "", fmt.Errorf("fs.defaultFS in %s is %s, not HDFS; write hdfs://namenode:port/path", c.dir, c.defaultFS())
 	}

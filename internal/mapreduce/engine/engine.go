@@ -25,7 +25,8 @@ type Engine interface {
 // ErrLost marks workers that ended early, where another try may go better.
 var ErrLost = errors.New("workers were lost")
 
-// A Batch is some workers that differ only in their index, from 0.
+// A Batch is some workers that differ only in their index, from 0. A cluster may
+// replace a worker that it has lost with another of the same index.
 type Batch struct {
 	// Name is unique, and fit for a file or a cluster's job.
 	Name string
@@ -42,6 +43,11 @@ type Batch struct {
 	Store store.Store
 	// Args are the user's, for the command that submits the batch.
 	Args []string
+	// Memory is what each worker may take for its shuffle, in bytes.
+	Memory int64
+	// A remote engine tells the user through Note why workers have yet to start,
+	// and through Warn why it has had to replace one.
+	Note, Warn func(message string)
 }
 
 // A Kind is an engine and its defaults.

@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"mrfs/store"
 )
@@ -21,18 +20,10 @@ import (
 // slurm runs a batch as a job array.
 type slurm struct{}
 
-// The script's first argument is the directory with the program and the logs.
-// Slurm itself is given no path, since it fails in silence on one it cannot see.
 const (
+	// statusUnseen ends a script whose node cannot run the program.
 	statusUnseen = 97
-	slurmScript  = `#!/bin/sh
-dir=$1; shift
-[ -x "$dir/mrfs" ] || exit 97
-exec "$dir/mrfs" "$@" "$SLURM_ARRAY_TASK_ID" >>"$dir/$SLURM_ARRAY_TASK_ID.log" 2>&1
-`
-	slowestPoll = 10 * time.Second
-	// A controller may restart or fail over while its jobs go on.
-	controllerPatience = 5 * time.Minute
+	slurmCancel  = `scancel --name="$0" ${told:+"--clusters=$told"}; rm -rf "$1"`
 )
 
 func (slurm) Run(ctx context.Context, batch Batch) error {
@@ -44,36 +35,24 @@ func (slurm) Run(ctx context.Context, batch Batch) error {
 	if err != nil {
 		return fmt.Errorf("cannot put the program where Slurm's nodes can run it: %w", err)
 	}
-	watchdog, err := startWatchdog(`scancel --name="$0"; rm -rf "$1"`, batch.Name, dir)
+	env, revoke, err := store.Delegate(batch.Store, dir)
+	if err != nil {
+		return err
+	}
+	defer revoke()
+	watchdog, err := startWatchdog(slurmCancel, slurmEnviron(), batch.Name, dir)
 	if err != nil {
 		return err
 	}
 	defer watchdog.release()
-	id, err := submit(batch, dir)
+	submitted, err := submit(batch, dir, env)
 	if err != nil {
 		return err
 	}
-	answered := time.Now()
-	for poll := 200 * time.Millisecond; ; poll = min(poll+poll/8, slowestPoll) {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(poll):
-		}
-		listing, err := slurmCommand(ctx, "", "squeue", "--noheader", "--array", "--states=all", "--jobs="+id,
-			"--Format=ArrayTaskID:|,State:|,exit_code:|,NodeList:|")
-		switch {
-		case err == nil:
-			answered = time.Now()
-			if ended, err := outcome(listing, id, dir); ended {
-				return err
-			}
-		case strings.Contains(err.Error(), "Invalid job id"):
-			return nil // ended, and already forgotten
-		case time.Since(answered) > controllerPatience:
-			return err
-		}
+	if submitted.cluster != "" {
+		watchdog.tell(submitted.cluster)
 	}
+	return submitted.await(ctx, batch.Note)
 }
 
 // stageProgram copies this program into a new directory that the nodes share.
@@ -101,21 +80,48 @@ func stageProgram(batch Batch) (dir string, err error) {
 	return dir, errors.Join(err, staged.Close())
 }
 
-func submit(batch Batch, dir string) (id string, err error) {
-	array := fmt.Sprintf("--array=0-%d", batch.Size-1)
-	if batch.AtOnce > 0 {
-		array += "%" + strconv.Itoa(batch.AtOnce)
+// slurmScript takes the directory with the program and the logs as its first argument.
+// Slurm itself is given no path, since it fails in silence on one it cannot see.
+func slurmScript(env []string) string {
+	// Dash would drop the functions that bash has exported, such as module.
+	script := "#!/bin/bash\n"
+	if _, err := os.Stat("/bin/bash"); err != nil {
+		script = "#!/bin/sh\n"
 	}
+	for _, variable := range env {
+		script += "export " + quote(variable) + "\n"
+	}
+	return script + fmt.Sprintf(`[ -x "$1/mrfs" ] || exit %d
+exec >>"$1/$SLURM_ARRAY_TASK_ID.log" 2>&1
+mrfs_program=$1/mrfs; shift
+exec "$mrfs_program" "$@" "$SLURM_ARRAY_TASK_ID"
+`, statusUnseen)
+}
+
+func submit(batch Batch, dir string, env []string) (array, error) {
+	indexes := fmt.Sprintf("--array=0-%d", batch.Size-1)
+	if batch.AtOnce > 0 {
+		indexes += "%" + strconv.Itoa(batch.AtOnce)
+	}
+	// A node whose prolog fails cancels a job that it may not requeue, by an ID that stands for
+	// the whole array or, in Slurm 22.05, for nothing: the element then shows as running for ever.
 	// The last of two flags wins, so the user can change only those before theirs.
-	args := slices.Concat([]string{"--no-requeue", "--output=/dev/null", "--chdir=/"}, batch.Args,
-		[]string{"--parsable", "--job-name=" + batch.Name, array, "/dev/stdin", dir}, batch.Command)
+	args := slices.Concat([]string{"--requeue", "--output=/dev/null", "--chdir=/"}, batch.Args,
+		[]string{"--parsable", "--job-name=" + batch.Name, indexes, "/dev/stdin", dir}, batch.Command)
 	// Never interrupted: a job submitted after its scancel would be left behind.
-	reply, err := slurmCommand(context.Background(), slurmScript, "sbatch", args...)
-	id, _, _ = strings.Cut(strings.TrimSpace(reply), ";")
+	reply, err := slurmCommand(context.Background(), slurmScript(env), "sbatch", args...)
+	id, cluster, _ := strings.Cut(strings.TrimSpace(reply), ";")
 	if _, notID := strconv.Atoi(id); err == nil && notID != nil {
 		err = fmt.Errorf("sbatch printed %q, not a job's ID; check --engine-arg", reply)
 	}
-	return id, err
+	return array{id: id, cluster: cluster, dir: dir}, err
+}
+
+// slurmEnviron leaves out a user's SQUEUE_PARTITION and the like, which would hide the job.
+func slurmEnviron() []string {
+	return slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "SQUEUE_") || strings.HasPrefix(v, "SCANCEL_")
+	})
 }
 
 func slurmCommand(ctx context.Context, stdin, name string, args ...string) (string, error) {
@@ -123,46 +129,10 @@ func slurmCommand(ctx context.Context, stdin, name string, args ...string) (stri
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for us to handle
-	// A user's SQUEUE_PARTITION and the like would hide the job.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SQUEUE_") })
+	cmd.Env = slurmEnviron()
 	stdout, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s failed (%w): %s", name, err, strings.Join(strings.Fields(stderr.String()), " "))
 	}
 	return string(stdout), nil
-}
-
-var endStates = []string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
-
-// outcome reads squeue's listing of an array. A fault that another try would
-// only repeat ends the batch at once.
-func outcome(listing, id, dir string) (ended bool, err error) {
-	ended = true
-	for line := range strings.Lines(listing) {
-		fields := strings.Split(line, "|")
-		if len(fields) < 4 {
-			continue
-		}
-		index, state, node := fields[0], fields[1], fields[3]
-		status, _ := strconv.Atoi(fields[2])
-		switch {
-		case !slices.Contains(endStates, state):
-			ended = false
-		case state == "CANCELLED":
-			return true, fmt.Errorf("the Slurm job %s was cancelled", id)
-		case syscall.WaitStatus(status).ExitStatus() == statusUnseen:
-			return true, fmt.Errorf("node %s cannot see %s, or run programs there; use a directory that all nodes share", node, filepath.Dir(dir))
-		case state != "COMPLETED":
-			err = fmt.Errorf("%w: Slurm job %s_%s on %s ended as %s%s", ErrLost, id, index, node, state, lastWords(filepath.Join(dir, index+".log")))
-		}
-	}
-	return ended, err
-}
-
-func lastWords(log string) string {
-	text, _ := os.ReadFile(log) // a node that died may have left none
-	if text = bytes.TrimSpace(text); len(text) == 0 {
-		return ""
-	}
-	return ": " + string(text[bytes.LastIndexByte(text, '\n')+1:])
 }

@@ -13,9 +13,12 @@ type watchdog struct {
 	alive io.WriteCloser
 }
 
-// startWatchdog takes the script that cancels, and its arguments from $0 on.
-func startWatchdog(script string, args ...string) (w watchdog, err error) {
-	w.shell = exec.Command("/bin/sh", append([]string{"-c", "trap '' HUP INT TERM; read _ && exit; " + script}, args...)...)
+const watchdogPrologue = `trap '' HUP INT TERM; told=; while read -r line; do [ "$line" ] || exit; told=$line; done; `
+
+// startWatchdog takes the script that cancels, its environment, and its arguments from $0 on.
+func startWatchdog(script string, env []string, args ...string) (w watchdog, err error) {
+	w.shell = exec.Command("/bin/sh", append([]string{"-c", watchdogPrologue + script}, args...)...)
+	w.shell.Env = env
 	w.shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if w.alive, err = w.shell.StdinPipe(); err != nil {
 		return w, err
@@ -23,8 +26,11 @@ func startWatchdog(script string, args ...string) (w watchdog, err error) {
 	return w, w.shell.Start()
 }
 
+// tell gives the script a word that was not known at the start, as $told.
+func (w watchdog) tell(word string) { _, _ = io.WriteString(w.alive, word+"\n") }
+
 // disarm says that there is nothing left to cancel.
-func (w watchdog) disarm() { _, _ = io.WriteString(w.alive, "\n") }
+func (w watchdog) disarm() { w.tell("") }
 
 func (w watchdog) release() {
 	_ = w.alive.Close()

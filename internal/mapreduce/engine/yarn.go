@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -46,13 +45,13 @@ func (yarn) Run(ctx context.Context, batch Batch) error {
 	if err := store.WriteFile(batch.Store, list, workerScripts(batch)); err != nil {
 		return err
 	}
-	watchdog, err := startWatchdog(yarnCancel, batch.Name)
+	watchdog, err := startWatchdog(yarnCancel, os.Environ(), batch.Name)
 	if err != nil {
 		return err
 	}
 	defer watchdog.release()
 
-	var log clientLog
+	log := clientLog{warn: batch.Warn}
 	client := exec.CommandContext(ctx, "mapred", streamingArgs(batch, list)...)
 	client.Env = append(os.Environ(), "HADOOP_ROOT_LOGGER=INFO,console")
 	// Java reads its arguments in the locale's encoding, and HDFS's paths are UTF-8.
@@ -102,16 +101,17 @@ func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\'
 
 func streamingArgs(batch Batch, list string) []string {
 	args := []string{"streaming", "-files", fmt.Sprintf("file:///proc/%d/exe#mrfs", os.Getpid())}
-	for _, property := range []string{
+	for _, property := range append(containerSize(siteSettings(), batch.Memory),
 		"stream.map.input.ignoreKey=true",
 		"mapreduce.input.lineinputformat.linespermap=1",
-		"mapreduce.job.running.map.limit=" + strconv.Itoa(batch.AtOnce),
-		// Retries are the runner's, and one lost worker must not end the others.
-		"mapreduce.map.maxattempts=1",
+		"mapreduce.job.running.map.limit="+strconv.Itoa(batch.AtOnce),
+		// Hadoop's client says why a container failed only if it is not the last attempt.
+		// Tasks' retries are the runner's, and one lost worker must not end the others.
+		"mapreduce.map.maxattempts=2",
 		"mapreduce.map.speculative=false",
 		"mapreduce.map.failures.maxpercent=100",
 		"mapreduce.fileoutputcommitter.marksuccessfuljobs=false",
-	} {
+	) {
 		args = append(args, "-D", property)
 	}
 	// The user's may be generic options, which must come first, or Streaming's own.
@@ -121,60 +121,4 @@ func streamingArgs(batch Batch, list string) []string {
 		"-input", globSyntax.ReplaceAllString(list, "?"), "-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat",
 		"-output", store.Join(batch.Dir, "none"), "-outputformat", "org.apache.hadoop.mapred.lib.NullOutputFormat",
 	})
-}
-
-// A clientLog keeps what Hadoop's client says of its job.
-type clientLog struct {
-	unfinished []byte
-
-	application, endState, diagnosis string
-	failedWorkers                    string
-	firstError, lastLine             string
-}
-
-var (
-	submittedLine = regexp.MustCompile(`Submitted application (application_\w+)`)
-	endedLine     = regexp.MustCompile(`failed with state (\w+) due to: (.*)`)
-	failedLine    = regexp.MustCompile(`Failed map tasks=(\d+)`)
-	errorLine     = regexp.MustCompile(`(?:\bERROR \S+: |^Exception in thread "main" |^ERROR: )(.*)|^Found \d+ unexpected.*`)
-)
-
-func (l *clientLog) Write(data []byte) (int, error) {
-	for part := range bytes.Lines(data) {
-		l.unfinished = append(l.unfinished, part...)
-		if part[len(part)-1] == '\n' {
-			l.note(strings.TrimSpace(string(l.unfinished)))
-			l.unfinished = l.unfinished[:0]
-		}
-	}
-	return len(data), nil
-}
-
-func (l *clientLog) note(line string) {
-	if m := submittedLine.FindStringSubmatch(line); m != nil {
-		l.application = m[1]
-	} else if m := endedLine.FindStringSubmatch(line); m != nil {
-		l.endState, l.diagnosis = m[1], m[2]
-	} else if m := failedLine.FindStringSubmatch(line); m != nil {
-		l.failedWorkers = m[1]
-	} else if m := errorLine.FindStringSubmatch(line); m != nil {
-		l.firstError = cmp.Or(l.firstError, m[1], m[0])
-	}
-	l.lastLine = cmp.Or(line, l.lastLine)
-}
-
-// outcome explains how the client ended.
-func (l *clientLog) outcome(exit error) error {
-	cause := cmp.Or(l.diagnosis, l.firstError, l.lastLine)
-	switch {
-	case exit == nil && l.failedWorkers == "":
-		return nil
-	case exit == nil:
-		cause = l.failedWorkers + " of its containers failed"
-	case l.application == "":
-		return fmt.Errorf("mapred streaming submitted no job (%w): %s", exit, cause)
-	case l.endState == "KILLED":
-		return fmt.Errorf("YARN's %s was cancelled: %s", l.application, cause)
-	}
-	return fmt.Errorf("%w: %s; see yarn logs -applicationId %s", ErrLost, cause, l.application)
 }

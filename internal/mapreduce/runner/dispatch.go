@@ -13,6 +13,10 @@ import (
 type dispatcher struct {
 	queue      *queue
 	speculates bool
+	// handsOn gives a lost worker's task to the worker that replaces it. handedOn
+	// has those tasks, since one that kills its workers must not get them all.
+	handsOn  bool
+	handedOn map[int]bool
 	// These hold indexes of tasks that may still be waiting: those that have failed,
 	// those whose data a host holds, and all.
 	failed []int
@@ -39,7 +43,10 @@ type assignment struct {
 
 // newDispatcher takes the waiting tasks, and a function that names the hosts that hold one's data.
 func newDispatcher(q *queue, tasks []task, hostsOf func(task) []string) *dispatcher {
-	d := &dispatcher{queue: q, byHost: map[string][]int{}, hosts: map[int][]string{}, failedOn: map[int][]string{}, busy: map[string]*assignment{}}
+	d := &dispatcher{
+		queue: q, byHost: map[string][]int{}, hosts: map[int][]string{}, failedOn: map[int][]string{},
+		busy: map[string]*assignment{}, handedOn: map[int]bool{},
+	}
 	for _, t := range tasks {
 		d.inTurn = append(d.inTurn, t.Index)
 		for _, host := range hostsOf(t) {
@@ -64,6 +71,9 @@ func (r request) names() []string { return append([]string{shortHost(r.Host)}, r
 // hear takes a worker's request, and its report on the attempt before, if any.
 // It returns that attempt.
 func (d *dispatcher) hear(r request, last *report, now time.Time) *assignment {
+	if last == nil {
+		d.vacate(r.Slot)
+	}
 	done := d.busy[r.Worker]
 	delete(d.busy, r.Worker)
 	d.idle = append(d.idle, r)
@@ -78,6 +88,21 @@ func (d *dispatcher) hear(r request, last *report, now time.Time) *assignment {
 		d.durations = slices.Insert(d.durations, at, took)
 	}
 	return done
+}
+
+// vacate forgets the worker that had a slot, as another has started there.
+func (d *dispatcher) vacate(slot string) {
+	d.idle = slices.DeleteFunc(d.idle, func(r request) bool { return r.Slot == slot })
+	for worker, lost := range d.busy {
+		if lost.Slot != slot {
+			continue
+		}
+		delete(d.busy, worker)
+		if index := lost.task.Index; d.handsOn && !d.handedOn[index] {
+			d.queue.requeue(index)
+			d.failed, d.handedOn[index] = append(d.failed, index), true
+		}
+	}
 }
 
 // answer returns the new assignments, and the workers that are no longer needed.

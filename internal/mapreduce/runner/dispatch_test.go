@@ -32,7 +32,7 @@ func (s simulation) run(t *testing.T) (all []assignment, took time.Duration) {
 	d.speculates = s.speculates
 	var start time.Time
 	for i, host := range s.hosts {
-		d.hear(request{Worker: fmt.Sprint(i), Host: host}, nil, start)
+		d.hear(request{Worker: fmt.Sprint(i), Slot: fmt.Sprint(i), Host: host}, nil, start)
 	}
 	var running []assignment
 	for now := start; !q.isOver(); now = now.Add(100 * time.Millisecond) {

@@ -60,10 +60,10 @@ func (a *attempt) environment() ([]string, error) {
 }
 
 // settle chooses where commands run: in the caller's directory, if this machine
-// has it and it holds every shipped file. Otherwise they get a private one with
-// those files and a link to all else.
+// has it, this user may enter it, and it holds every shipped file. Otherwise they
+// get a private one with those files and a link to all else.
 func (w *worker) settle() (leave func(), err error) {
-	if _, err := os.Stat(w.Dir); err == nil && !slices.ContainsFunc(w.Files, w.isAway) {
+	if _, err := os.Stat(w.Dir + "/."); err == nil && !slices.ContainsFunc(w.Files, w.isAway) {
 		w.workDir = w.Dir
 		return func() {}, nil
 	}

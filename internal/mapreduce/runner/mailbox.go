@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"crypto/rand"
 	"fmt"
 	"path"
 	"slices"
@@ -14,10 +15,14 @@ import (
 // mailbox for the workers' messages, and one for each worker's orders. Removing
 // it withdraws the round, and stops workers that the cluster has lost track of.
 const (
-	specFile    = "spec"
+	specFile = "spec"
+	// pulseFile is written anew each pulseInterval, for as long as the runner lives.
+	pulseFile   = "pulse"
 	messagesDir = "messages"
 	ordersDir   = "orders"
 )
+
+const pulseInterval = time.Minute
 
 // A message is a worker's news. Only a Report and a Request come together.
 type message struct {
@@ -29,9 +34,10 @@ type message struct {
 
 // A request is a worker's call for its next task.
 type request struct {
-	// Worker is its index in the batch, and ID the name to give the order.
-	Worker, ID string
-	Host       string
+	// Worker names its process, and ID the order. Slot is its index in the batch,
+	// which passes to another process if the cluster replaces this one.
+	Worker, ID, Slot string
+	Host             string
 	// Addresses are its machine's, by which a store may name that machine too.
 	Addresses []string
 }
@@ -50,7 +56,7 @@ func (m mailbox) post(name string, v any) error {
 	if err != nil {
 		return err
 	}
-	loc, unfinished := store.Join(m.dir, name), store.Join(m.dir, "."+name)
+	loc, unfinished := store.Join(m.dir, name), store.Join(m.dir, "."+rand.Text())
 	if objects, ok := store.As[store.ObjectStore](m.store, loc); ok {
 		return objects.Put(loc, data)
 	}
@@ -83,12 +89,8 @@ func (m mailbox) read(name string, v any) error {
 	return nil
 }
 
-func (m mailbox) take(name string, v any) error {
-	if err := m.read(name, v); err != nil {
-		return err
-	}
-	return m.store.Remove(store.Join(m.dir, name))
-}
+// discard saves later listings an entry. Readers know what they have read, so it may fail.
+func (m mailbox) discard(name string) { _ = m.store.Remove(store.Join(m.dir, name)) }
 
 // pollAfter is how long to leave a mailbox that has been empty for so long. The
 // wait adds little to short tasks, and long ones cost the store few calls.

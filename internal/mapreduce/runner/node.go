@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"mrfs/internal/input/pipes"
 	"mrfs/internal/output/route"
 	"mrfs/split"
@@ -23,6 +25,10 @@ const WorkCommand = "work"
 
 // watchInterval is how often a node passes on a status, and checks that its work is still wanted.
 const watchInterval = 2 * time.Second
+
+// runnerPatience is how long a worker waits for an order from a runner that shows no life.
+// If the runner's machine has died, nothing else would end the cluster's job.
+const runnerPatience = 5 * pulseInterval
 
 // A node is a worker on a cluster.
 type node struct {
@@ -37,7 +43,7 @@ type node struct {
 // is dismissed. A task's failure is reported to the runner, and is no error here.
 func Work(ctx context.Context, st store.Store, round, index string) error {
 	n := &node{
-		round: round, self: request{Worker: index, Addresses: ownAddresses()},
+		round: round, self: request{Worker: rand.Text(), Slot: index, Addresses: ownAddresses()},
 		messages: mailbox{st, store.Join(round, messagesDir)}, orders: mailbox{st, store.Join(round, ordersDir, index)},
 	}
 	if err := (mailbox{st, round}).read(specFile, &n.spec); err != nil {
@@ -49,9 +55,7 @@ func Work(ctx context.Context, st store.Store, round, index string) error {
 	n.warn = func(warning string) { _ = n.send(message{Warning: warning}) }
 	n.opener = split.NewOpener(store.WithContext(ctx, n.store), n.warn)
 	n.onStatus = func(task, status string) { n.status.Store(&message{Task: task, Status: status}) }
-	if _, err := os.Stat(n.Tmp); err != nil {
-		n.Tmp = os.TempDir()
-	}
+	n.chooseTmp()
 	leave, err := n.settle()
 	if err != nil {
 		return err
@@ -69,6 +73,18 @@ func Work(ctx context.Context, st store.Store, round, index string) error {
 		last = new(n.carryOut(ctx, *t))
 		last.Host = n.self.Host
 	}
+}
+
+// chooseTmp takes the job's directory for spills if this node has it, and lets this user write there.
+func (n *node) chooseTmp() {
+	err := unix.Access(n.Tmp+"/", unix.W_OK|unix.X_OK)
+	if n.Tmp != "" && err == nil {
+		return
+	}
+	if n.Tmp != "" && !errors.Is(err, fs.ErrNotExist) {
+		n.warn(fmt.Sprintf("a node cannot write in --tmp %s (%v), and spills to its own $TMPDIR", n.Tmp, err))
+	}
+	n.Tmp = os.TempDir()
 }
 
 func ownAddresses() (addresses []string) {
@@ -91,7 +107,12 @@ func (n *node) ask(ctx context.Context, last *report) (*task, error) {
 	if err := n.send(message{Report: last, Request: &asking}); err != nil {
 		return nil, err
 	}
-	for asked := time.Now(); ; {
+	return n.awaitOrder(ctx, asking.ID)
+}
+
+func (n *node) awaitOrder(ctx context.Context, id string) (*task, error) {
+	var lastPulse time.Time
+	for asked, checked := time.Now(), time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
@@ -101,12 +122,19 @@ func (n *node) ask(ctx context.Context, last *report) (*task, error) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(names, asking.ID) {
+		if slices.Contains(names, id) {
 			var o order
-			if err := n.orders.take(asking.ID, &o); err != nil {
-				return nil, err
+			err := n.orders.read(id, &o)
+			n.orders.discard(id)
+			return o.Task, err
+		}
+		if time.Since(checked) > runnerPatience {
+			var pulse time.Time
+			_ = mailbox{n.store, n.round}.read(pulseFile, &pulse) // None is no sign of life either.
+			if pulse.Equal(lastPulse) {
+				return nil, errors.New("the runner has stopped answering")
 			}
-			return o.Task, nil
+			lastPulse, checked = pulse, time.Now()
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +23,8 @@ const (
 	lingerLimit = 30 * time.Second
 	// ordersAtOnce hides the store's round trips.
 	ordersAtOnce = 16
+	// A round whose messages cannot all be read for this long is given up for a new one.
+	storePatience = 2 * time.Minute
 )
 
 // A round is one batch of a cluster's workers, as the runner serves it.
@@ -29,18 +33,20 @@ type round struct {
 	batch      engine.Batch
 	dispatcher *dispatcher
 	messages   mailbox
-	// heardFrom holds the workers that have started.
-	heardFrom map[string]bool
+	// heardFrom holds the slots whose workers have started, and read the
+	// messages that were in the last listing and have been dealt with.
+	heardFrom, read map[string]bool
 }
 
 // clusterRound has the engine start workers, and answers them until all have ended.
 func (s *scheduler) clusterRound() error {
 	tasks := s.allWaiting()
 	r := &round{scheduler: s, dispatcher: newDispatcher(s.queue, tasks, s.hostsOf), heardFrom: map[string]bool{}}
-	r.dispatcher.speculates = s.Speculate
+	r.dispatcher.speculates, r.dispatcher.handsOn = s.Speculate, s.Retries > 0
 	r.batch = engine.Batch{
 		Name: "mrfs-" + s.kind.String() + "-" + strings.ToLower(rand.Text()[:8]), Args: s.EngineArgs, Store: s.store,
 		Size: min(len(tasks), s.engine.MaxBatch, cmp.Or(s.Jobs, s.engine.MaxBatch)), AtOnce: s.Jobs,
+		Memory: s.spec.Memory, Note: s.note, Warn: s.display.warn,
 	}
 	r.batch.Dir = store.Join(s.spec.Outputs.SharedDir(), r.batch.Name)
 	// Hadoop itself reads the round's list of workers, and may know nothing of the object store.
@@ -60,6 +66,12 @@ func (s *scheduler) clusterRound() error {
 	return r.serve()
 }
 
+func (s *scheduler) note(message string) {
+	if !s.Quiet {
+		s.display.say(message)
+	}
+}
+
 // hostsOf names the machines that hold the start of a task's data, if its store knows them.
 func (s *scheduler) hostsOf(t task) []string {
 	if t.Split == nil || s.ctx.Err() != nil {
@@ -73,8 +85,8 @@ func (s *scheduler) hostsOf(t task) []string {
 	return locator.Hosts(part.File.Path, part.Start, part.End-part.Start)
 }
 
-func (r *round) ordersOf(worker string) mailbox {
-	return mailbox{r.store, store.Join(r.batch.Dir, ordersDir, worker)}
+func (r *round) ordersOf(slot string) mailbox {
+	return mailbox{r.store, store.Join(r.batch.Dir, ordersDir, slot)}
 }
 
 func (r *round) prepare() error {
@@ -92,24 +104,43 @@ func (r *round) prepare() error {
 	return mailbox{r.store, r.batch.Dir}.post(specFile, shared)
 }
 
+// serve ends the round early, with its workers lost, if the store keeps it from talking to them.
 func (r *round) serve() error {
-	ctx, cancel := context.WithCancel(r.ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(r.ctx)
+	var sending errgroup.Group
+	sending.SetLimit(ordersAtOnce + 1)
+	defer sending.Wait() //nolint:errcheck // each failure has ended the round or the stage
+	defer cancel(nil)
 	ended := make(chan error, 1)
 	go func() { ended <- r.engine.Run(ctx, r.batch) }()
-	var sending errgroup.Group
-	sending.SetLimit(ordersAtOnce)
-	defer sending.Wait() //nolint:errcheck // each failure has ended the stage
-	for lastNews := time.Now(); ; {
+	sending.Go(func() error { return r.pulse(ctx) })
+	send := func(to request, t *task) {
+		sending.Go(func() error {
+			err := r.sendOrder(to, t)
+			if err != nil {
+				cancel(err)
+			}
+			return err
+		})
+	}
+	for lastNews, lastRead := time.Now(), time.Now(); ; {
 		select {
 		case err := <-ended:
 			_, readErr := r.readMessages()
-			return cmp.Or(readErr, err)
+			if cause := context.Cause(ctx); errors.Is(cause, engine.ErrLost) {
+				return cause
+			}
+			return cmp.Or(err, readErr)
 		case <-pollAfter(time.Since(lastNews)):
 		}
-		// The store may be back by the round's end; if not, that read says so.
-		if requests, _ := r.readMessages(); requests > 0 {
+		requests, err := r.readMessages()
+		if requests > 0 {
 			lastNews = time.Now()
+		}
+		if err == nil {
+			lastRead = time.Now()
+		} else if time.Since(lastRead) > storePatience {
+			cancel(err)
 		}
 		if ctx.Err() != nil {
 			continue
@@ -119,15 +150,35 @@ func (r *round) serve() error {
 			if a.hasTwin {
 				r.totals.twins++
 			}
-			sending.Go(func() error { return r.sendOrder(a.request, &a.task) })
+			send(a.request, &a.task)
 		}
 		for _, asked := range dismissed {
-			sending.Go(func() error { return r.sendOrder(asked, nil) })
+			send(asked, nil)
 		}
 		if r.isOver() && !r.isWorthWaitingFor(time.Since(lastNews)) {
-			cancel()
+			cancel(nil)
 		}
 	}
+}
+
+// pulse goes on while the runner is held up, as by a slow reader of its stdout.
+func (r *round) pulse(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case now := <-time.After(pulseInterval):
+			_ = mailbox{r.store, r.batch.Dir}.post(pulseFile, now) // the next will do
+		}
+	}
+}
+
+// outOfTouch makes a fault in a mailbox the loss of the round's workers.
+func outOfTouch(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", engine.ErrLost, err)
 }
 
 // isWorthWaitingFor reports whether the cluster's job, which has no work left, will
@@ -137,31 +188,39 @@ func (r *round) isWorthWaitingFor(quiet time.Duration) bool {
 }
 
 // sendOrder pins a split only now, so the first tasks run while their file is still being scanned.
-func (r *round) sendOrder(to request, t *task) (err error) {
+func (r *round) sendOrder(to request, t *task) error {
 	if t != nil && t.Split != nil {
-		pinned := *t.Split
-		pinned, err = r.opener.Pin(pinned)
+		pinned, err := r.opener.Pin(*t.Split)
+		if err != nil {
+			r.fail(err)
+			return err
+		}
 		t.Split = &pinned
 	}
-	if err == nil {
-		err = r.ordersOf(to.Worker).post(to.ID, order{t})
-	}
-	if err != nil {
-		r.fail(err)
-	}
-	return err
+	return outOfTouch(r.ordersOf(to.Slot).post(to.ID, order{t}))
 }
 
+// readMessages leaves a message that it cannot read for the next call, and goes on to the others.
 func (r *round) readMessages() (requests int, err error) {
 	names, err := r.messages.names()
 	if err != nil {
-		return 0, err
+		return 0, outOfTouch(err)
 	}
+	before := r.read
+	r.read = map[string]bool{}
 	for _, name := range names {
-		var m message
-		if err := r.messages.take(name, &m); err != nil {
-			return requests, err
+		if before[name] {
+			r.read[name] = true
+			r.messages.discard(name)
+			continue
 		}
+		var m message
+		if unread := r.messages.read(name, &m); unread != nil {
+			err = unread
+			continue
+		}
+		r.read[name] = true
+		r.messages.discard(name)
 		switch {
 		case m.Request != nil:
 			r.hear(*m.Request, m.Report)
@@ -172,11 +231,11 @@ func (r *round) readMessages() (requests int, err error) {
 			r.display.setStatus(m.Task, m.Status)
 		}
 	}
-	return requests, nil
+	return requests, outOfTouch(err)
 }
 
 func (r *round) hear(asked request, last *report) {
-	r.heardFrom[asked.Worker] = true
+	r.heardFrom[asked.Slot] = true
 	done := r.dispatcher.hear(asked, last, time.Now())
 	if last == nil {
 		return

@@ -89,7 +89,12 @@ func StartAnother(t *testing.T, flags ...string) {
 	port, _ := strconv.Atoi(os.Getenv("MRFS_HADOOP_PORT"))
 	t.Setenv("MRFS_HADOOP_PORT", strconv.Itoa(port+20))
 	t.Cleanup(func() { Script(t, "stop") })
-	exports := Script(t, append([]string{"start"}, flags...)...)
+	Export(t, Script(t, append([]string{"start"}, flags...)...))
+}
+
+// Export sets, until the test ends, the variables that a cluster's script has printed.
+func Export(t *testing.T, exports string) {
+	t.Helper()
 	for variable := range strings.SplitSeq(Run(t, "bash", "-c", exports+"env -0"), "\x00") {
 		if name, value, _ := strings.Cut(variable, "="); strings.Contains(exports, "export "+name+"=") {
 			t.Setenv(name, value)
