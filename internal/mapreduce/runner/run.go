@@ -42,6 +42,10 @@ func (j MapReduce) Run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	return j.runOn(ctx, kind, stdout, stderr)
+}
+
+func (j MapReduce) runOn(ctx context.Context, kind engine.Kind, stdout, stderr io.Writer) (err error) {
 	r := &run{MapReduce: j, engine: kind, store: j.Outputs.Store, stdout: stdout, stderr: stderr, display: newDisplay(stderr, j.Plan.Warnings)}
 	r.totals = totals{started: time.Now(), tasks: map[taskKind]int{}, arrived: map[string]int{}, counters: counters{}}
 	r.opener = split.NewOpener(store.WithContext(ctx, r.store), r.display.warn)
