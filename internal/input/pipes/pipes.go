@@ -232,7 +232,11 @@ func (p *pipe) settle(stream bool) error {
 			return nil
 		case p.leads || !c.options.Guessed: // Otherwise a file before it may choose the format.
 			_, err := c.pastRecords(ctx, in.Head)
-			if err == nil {
+			switch {
+			case err != nil:
+			case c.options.Traits().Document: // What follows a JSON array tells whether it is one record or many.
+				p.endAt(c.seen.size)
+			default:
 				p.endAt(c.at.Offset)
 			}
 			return err

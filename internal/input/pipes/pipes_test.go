@@ -1,6 +1,7 @@
 package pipes
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -113,20 +114,26 @@ func TestNoLaterDataMovesACut(t *testing.T) {
 	}
 }
 
-// streamed returns the splits of data that comes through a named pipe, and the space that they took.
-func streamed(t *testing.T, in split.Input, data []byte) (splits []string, space int64) {
+// planned plans an input that ends in a named pipe, through which data comes.
+func planned(t *testing.T, in split.Input, data []byte) (*Set, store.Store, *split.Plan) {
 	fifo := filepath.Join(t.TempDir(), "in")
 	must(t, syscall.Mkfifo(fifo, 0o600))
 	go func() { _ = os.WriteFile(fifo, data, 0) }() // a failure shows as missing data
-	in.Paths = []split.Path{{Glob: fifo}}
+	in.Paths = append(in.Paths, split.Path{Glob: fifo})
 	inputs := []split.Input{in}
 	set, err := Find(inputs)
 	must(t, err)
-	defer set.Close()
+	t.Cleanup(set.Close)
 	must(t, set.Stream(t.TempDir()))
 	st := set.Wrap(store.Local{})
 	plan, err := split.NewPlan(st, inputs)
 	must(t, err)
+	return set, st, plan
+}
+
+// streamed returns the splits of data that comes through a named pipe, and the space that they took.
+func streamed(t *testing.T, in split.Input, data []byte) (splits []string, space int64) {
+	set, st, plan := planned(t, in, data)
 	for s, err := range set.Splits(t.Context(), plan.Inputs[0]) {
 		must(t, err)
 		splits = append(splits, render(t, split.NewOpener(st, nil), s))
@@ -168,6 +175,44 @@ func TestAPipeIsCutAsAFileIs(t *testing.T) {
 		if want := stored(t, in, data); !slices.Equal(got, want) {
 			t.Fatalf("%+v\n%q\n got %q\nwant %q", in, data, got, want)
 		}
+	}
+}
+
+func TestADocumentThatEndsAfterARecordIsTruncated(t *testing.T) {
+	for data, options := range map[string]reader.Options{
+		`[{"a":1},{"b":2}`:    {Format: "json"},
+		`{"r":[{},{}`:         {Format: "json", Element: "r"},
+		"<a><r>1</r><r>2</r>": {Format: "xml", Element: "r"},
+	} {
+		for _, size := range []int64{0, 3, 10} {
+			set, _, plan := planned(t, split.Input{Name: "main", MaxSplit: size, Reader: options}, []byte(data))
+			var last error
+			for _, err := range set.Splits(t.Context(), plan.Inputs[0]) {
+				last = err
+			}
+			if last == nil || !strings.Contains(last.Error(), "truncated") {
+				t.Errorf("%s in splits of %d: got %v", data, size, last)
+			}
+		}
+	}
+}
+
+func TestTheHeadOfJSONLinesKeepsAnArrayWhole(t *testing.T) {
+	_, st, plan := planned(t, split.Input{Name: "main", Head: 1, Reader: reader.Options{Format: "json"}}, []byte("[1,2]\n[3]\n"))
+	if got := render(t, split.NewOpener(st, nil), plan.Splits()[0]); got != "[1,2]\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPipesColumnsAreComparedWithAFiles(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a.csv")
+	must(t, os.WriteFile(file, []byte("a,b\n1,2\n"), 0o600))
+	in := split.Input{Name: "main", Paths: []split.Path{{Glob: file}}, Reader: reader.Options{Header: "drop"}}
+	set, st, plan := planned(t, in, []byte("b,a\n3,4\n"))
+	var warnings []string
+	must(t, set.Cat(bufio.NewWriter(io.Discard), plan, st, func(w string) { warnings = append(warnings, w) }))
+	if len(warnings) != 1 || !strings.Contains(warnings[0], `its columns, "b,a", differ`) {
+		t.Errorf("got %q", warnings)
 	}
 }
 

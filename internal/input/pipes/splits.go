@@ -55,7 +55,7 @@ func (s *Set) splits(ctx context.Context, in *split.InputPlan, cut cutFunc) iter
 		give := func(parts []split.Part) bool {
 			name := fmt.Sprintf("split-%05d%s", index, in.Suffix)
 			index++
-			return yield(split.Split{Input: in.Name, Index: index - 1, Name: name, Parts: parts, Reader: &in.Reader}, nil)
+			return yield(split.Split{Input: in.Name, Index: index - 1, Name: name, Parts: parts, Reader: &in.Reader, Columns: in.Columns}, nil)
 		}
 		for _, f := range in.Files {
 			for ; len(planned) > 0 && planned[0].Parts[0].File == f; planned = planned[1:] {
@@ -139,11 +139,15 @@ func cutBySize(ctx context.Context, c *cutter, in *split.InputPlan, start int64)
 	if c.seen, err = c.pipe.await(ctx, enough); err != nil {
 		return 0, false, err
 	}
-	if c.seen.size < enough {
-		c.at = reader.Mark{Offset: c.seen.size}
-		return c.seen.size, true, nil
+	switch {
+	case c.seen.size >= enough:
+		return start + size, false, c.toAnchor(ctx, start+size)
+	case c.options.Traits().Document:
+		// A split's reader stops at its last byte, and would miss that a closing bracket or tag is lacking there.
+		return c.seen.size, true, c.toAnchor(ctx, c.seen.size)
 	}
-	return start + size, false, c.toAnchor(ctx, start+size)
+	c.at = reader.Mark{Offset: c.seen.size}
+	return c.seen.size, true, nil
 }
 
 func splitSize(in *split.InputPlan, start int64) int64 {
