@@ -120,6 +120,17 @@ func TestAMembersOwnNameChoosesItsFormat(t *testing.T) {
 	}
 }
 
+func TestAZipMemberThatCameFromAPipeIsRead(t *testing.T) {
+	for mode, want := range map[os.FileMode]string{os.ModeNamedPipe: "a\n", os.ModeSymlink: ""} {
+		var header zip.FileHeader
+		header.SetMode(mode | 0o600)
+		splits, err := readAll(t, split.Input{}, 100, writeFile(t, filepath.Join(t.TempDir(), "a.zip"), zipOf(t, header, member{"-", "a\n"})))
+		if got := strings.Join(splits, ""); err != nil || got != want {
+			t.Errorf("mode %v: got %q, %v", mode, got, err)
+		}
+	}
+}
+
 func TestBadArchivesAreRefused(t *testing.T) {
 	x := member{"x", strings.Repeat("line\n", 3000)}
 	whole, stored := tarOf(t, x, x), zipOf(t, zip.FileHeader{}, x)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 
 	"github.com/klauspost/compress/flate"
@@ -35,7 +36,8 @@ func listZip(data io.ReaderAt, size int64, c *codec.Codec) ([]Entry, error) {
 	var entries []Entry
 	for _, f := range r.File {
 		name := strings.ReplaceAll(f.Name, `\`, "/") // as Windows' tools write it
-		if !f.Mode().IsRegular() || strings.HasSuffix(name, "/") {
+		// What zip read from a pipe has the pipe's mode, and is a file all the same.
+		if f.Mode()&(fs.ModeDir|fs.ModeSymlink) != 0 || strings.HasSuffix(name, "/") {
 			continue
 		}
 		m := Member{Name: cleanName(name), Size: int64(f.UncompressedSize64), Length: int64(f.CompressedSize64), Method: f.Method, CRC: f.CRC32, HasCRC: true}
