@@ -79,7 +79,8 @@ func lookupEncoding(name string) (encoding.Encoding, error) {
 			return wide, nil
 		}
 		enc, err := htmlindex.Get(spelling)
-		if err != nil {
+		// WHATWG gives ISO-2022-KR and its kin a decoder that turns a whole file into one U+FFFD.
+		if err != nil || enc == encoding.Replacement {
 			enc, _ = ianaindex.IANA.Encoding(spelling) // nil if it is unknown, or has no decoder
 		}
 		if enc == unicode.UTF8 {

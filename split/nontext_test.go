@@ -89,6 +89,7 @@ func TestEncodingNames(t *testing.T) {
 		{"cp932 ms932 SJIS shiftjis Shift-JIS", "\x82\xa0", "あ"},
 		{"euc_jp eucJP", "\xa4\xa2", "あ"},
 		{"cp949 UHC euc_kr", "\xb0\xa1", "가"},
+		{"hz-gb-2312", "~{J}~}", "数"},
 		{"cp950 big5hkscs BIG-5", "\xa4\x40", "一"},
 		{"utf_16_le utf-16-le UTF16LE UCS-2LE Unicode 1200", "\xe9\x00", "é"},
 		{"utf_16_be BigEndianUnicode UCS-2BE", "\x00\xe9", "é"},
@@ -101,7 +102,7 @@ func TestEncodingNames(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range []string{"ansi", "cp", "cp1", "utf-7", "-"} {
+	for _, name := range []string{"ansi", "cp", "cp1", "utf-7", "-", "iso-2022-kr", "iso-2022-cn", "replacement"} {
 		if err := (reader.Options{Encoding: name}).Validate(); err == nil {
 			t.Errorf("%s passes for an encoding", name)
 		}
