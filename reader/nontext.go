@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -100,8 +101,11 @@ func (f *File) wrongCodec() error {
 	return fmt.Errorf("offset 0: this is %s, not %s data; %s", kind.what, f.codec.Name, kind.fix)
 }
 
-// mayBeBinary reports whether data is anything but UTF-8 without NULs.
+// mayBeBinary is false for UTF-8 without NULs, and for text such as Latin-1 without control bytes.
 func mayBeBinary(data []byte) bool {
+	if !slices.ContainsFunc(data, func(c byte) bool { return c < ' ' && !isSpace(c) }) {
+		return false
+	}
 	for len(data) > 0 && utf8.FullRune(data) {
 		r, size := utf8.DecodeRune(data)
 		if r == 0 || r == utf8.RuneError && size == 1 {

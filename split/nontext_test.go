@@ -65,6 +65,8 @@ func TestBinaryDataGetsOneWarning(t *testing.T) {
 		{"a", "ab\x00cd\x00", o{Format: "text"}, ""},
 		{"a", "hive\x01a\x02b\x03c\n\x1b[31mred\x1b[0m\x1e\x1f\f caf\xe9\x1a\n", o{}, ""},
 		{"example.com.br", "São Paulo\n", o{}, ""},
+		{"example.com.br", "S\xe3o Paulo\n", o{}, ""},
+		{"a", "070701 caf\xe9\n", o{}, ""},
 		{"a", "x^2\nDUCKDUCKDUCK\n", o{}, ""},
 		{"a", "070701,a zip code\n", o{}, ""},
 	} {
