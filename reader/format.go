@@ -53,9 +53,6 @@ type format struct {
 	framing func(o Options, ends lineEnds) framing
 	// openTyped reads the header or footer of a format that is Typed, and uses scanTyped.
 	openTyped func(src Source) (*typedFile, error)
-	// obstacle says why a file's content keeps it from being cut, or is empty. The
-	// plan asks it of every file, so it should read little.
-	obstacle func(f *File) (string, error)
 
 	text       bool  // has an encoding, line ends and perhaps a BOM and a header
 	verbatim   bool  // a record is rendered as the bytes that it is stored as

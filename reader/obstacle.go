@@ -4,28 +4,25 @@ import "mrfs/internal/codec"
 
 // MayHaveObstacle reports whether [File.Obstacle] may have something to say of a file of this name.
 func (o Options) MayHaveObstacle(name string) bool {
-	return o.format().obstacle != nil && o.Splittable(name) || o.SplitCompressed && o.CodecOf(name) != "" && !o.format().OneRecord
+	return o.SplitCompressed && o.CodecOf(name) != "" && !o.format().OneRecord
 }
 
-// Obstacle says why a file cannot be cut, although its format or the option
-// split-compressed leads one to expect it. It is empty if the file can. After
-// "; " it may go on to say what helps.
+// Obstacle says why a file cannot be cut despite the option split-compressed. It is
+// empty if the file can. After "; " it may go on to say what helps.
 func (f *File) Obstacle() (string, error) {
 	switch doubter, doubts := f.seeker.(codec.Doubter); {
 	case !f.opts.MayHaveObstacle(f.src.Name):
 		return "", nil
 	case f.opts.Decode != "":
 		return "the command of --decode reads it from its start; decode it into a file first", nil
-	case f.codec != nil && !f.codec.Seeks(true):
+	case !f.codec.Seeks(true):
 		return f.codec.Name + " can be read only from its start; compress it with bgzip, pzstd, xz -T0 or bzip2", nil
-	case f.codec != nil && !f.format.text:
+	case !f.format.text:
 		return "only text can be cut while it is compressed; store it uncompressed", nil
-	case f.codec != nil && f.isTranscoded():
+	case f.isTranscoded():
 		return "text that is not UTF-8 can be read only from its start; convert it to UTF-8", nil
 	case doubts:
 		return doubter.Obstacle()
-	case f.format.obstacle != nil:
-		return f.format.obstacle(f)
 	}
 	return "", nil
 }

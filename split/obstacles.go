@@ -18,8 +18,7 @@ func (p *InputPlan) findObstacles(st store.Store) error {
 	limit := p.limit()
 	for _, f := range p.Files {
 		// To look into a compressed file may take long, and a small one stays whole anyway.
-		small := p.Reader.CodecOf(f.Path) != "" && f.Size <= p.sizing(f, limit).Size
-		if f.Size == 0 || small || f.streams() || !p.Reader.MayHaveObstacle(f.Path) {
+		if f.Size <= p.sizing(f, limit).Size || f.streams() || !p.Reader.MayHaveObstacle(f.Path) {
 			continue
 		}
 		group.Go(func() (err error) {
@@ -38,12 +37,12 @@ func (p *InputPlan) findObstacles(st store.Store) error {
 
 // warnOfObstacles tells where the option split-compressed could not be honoured.
 func (p *InputPlan) warnOfObstacles(warn func(string)) {
-	if !p.Reader.SplitCompressed || p.Reader.RecordsPerSplit() > 0 {
+	if p.Reader.RecordsPerSplit() > 0 {
 		return
 	}
 	var whole []*File
 	for _, f := range p.Files {
-		if f.Obstacle != "" && p.Reader.CodecOf(f.Path) != "" {
+		if f.Obstacle != "" {
 			whole = append(whole, f)
 		}
 	}
