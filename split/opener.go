@@ -112,7 +112,7 @@ func (o *Opener) Header(s Split) (header *reader.Header, err error) {
 		case header == nil:
 			header, first = h, s.Parts[i].File.Path
 		case s.Reader.Header == "repeat" && !bytes.Equal(h.Value, header.Value):
-			return fmt.Errorf("%s: offset 0: its header differs from that of %s, so they cannot share a split; leave out --combine", s.Parts[i].File.Path, first)
+			return fmt.Errorf("%s: offset 0: its header differs from that of %s, so they cannot share a split; leave out --combine and --head", s.Parts[i].File.Path, first)
 		}
 		return err
 	})
