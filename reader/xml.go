@@ -163,7 +163,7 @@ func (e xmlElement) seek(g *gap) error {
 	for {
 		err := g.skipTo(0, func(data []byte) int { return bytes.IndexByte(data, '<') })
 		if errors.Is(err, io.EOF) && g.nesting == 0 {
-			if fromStart && g.w.pos > 0 && !g.growing() {
+			if fromStart && g.w.pos > 0 && (len(others) > 0 || !g.growing()) {
 				g.file.warnAt(0, fmt.Sprintf("no element is named %q, though it has %.40q", e, others), "check --element")
 			}
 			return err

@@ -78,7 +78,7 @@ func (s *sifter) dropUnchanged(matches [][]store.Info) {
 }
 
 // sift leaves p, whose format is known, with only the files that hold new records.
-func (s *sifter) sift(p *InputPlan) error {
+func (s *sifter) sift(p *InputPlan, warn func(string)) error {
 	if s == nil {
 		return nil
 	}
@@ -106,6 +106,12 @@ func (s *sifter) sift(p *InputPlan) error {
 		isEmptyRecord := p.Reader.Traits().OneRecord && f.Size == 0 && !s.survey.Knows(found.Stamp.File)
 		if found.Content.Length > found.Earlier.Length || isEmptyRecord {
 			files = append(files, f)
+		}
+		if f.Live && f.Size > 0 && found.Content.Length == 0 && p.Reader.Traits().Document {
+			// No task will read it, and so none would warn that the option element matches nothing.
+			if _, err := newSource(s.store, f).reader(p.Reader, warn).End(); err != nil {
+				return err
+			}
 		}
 		if found.Waiting {
 			s.waiting = append(s.waiting, f.Path)

@@ -248,3 +248,14 @@ func TestALaterJobKeepsTheGuessButNotTheOptions(t *testing.T) {
 	f.add("more.tar", tarOf(t, member{"README", "\"e\nf\n"}, member{"g.fa", ">g\nA\n"}))
 	f.want("\"e|f|>g\nA|")
 }
+
+func TestOnlyNewWarnsOfAnElementThatMatchesNothing(t *testing.T) {
+	for data, want := range map[string]int{"<a><b/></a>\n": 1, "<?xml version='1.0'?>\n": 0, "<a><b/>": 0} {
+		in := split.Input{OnlyNew: true, Reader: reader.Options{Element: "c"}}
+		plan, err := newPlan(in, writeFile(t, filepath.Join(t.TempDir(), "a.xml"), data))
+		must(t, err)
+		if len(plan.Warnings) != want {
+			t.Errorf("%q: got %q", data, plan.Warnings)
+		}
+	}
+}

@@ -155,7 +155,7 @@ func NewPlan(st store.Store, inputs []Input) (*Plan, error) {
 		if err := p.detect(st, in.Reader, warn); err != nil {
 			return nil, err
 		}
-		if err := sifter.sift(p); err != nil {
+		if err := sifter.sift(p, warn); err != nil {
 			return nil, err
 		}
 		if err := p.findObstacles(st); err != nil {
