@@ -11,6 +11,8 @@ import (
 // explain says, in a sentence, which rule decided the spot. The scene was read without error.
 func (s *scene) explain() string {
 	switch {
+	case len(s.file.pieces) == 0 && s.in.Head > 0:
+		return fmt.Sprintf("The job reads only the input's first %s, so no split has this file.", count(s.in.Head, s.noun()))
 	case len(s.file.pieces) == 0:
 		return "The file has no record, so counting records gives it no split."
 	case s.hit != nil:

@@ -120,6 +120,15 @@ func (in *input) headerRecords() int64 {
 	return 0
 }
 
+// recordLimit is how many of a file's first records, under showingAll, head leaves to be read.
+// The file must have a piece.
+func (in *input) recordLimit(f *file) int64 {
+	if limit := f.pieces[0].Limit; limit > 0 {
+		return min(limit, unlimited) + in.headerRecords()
+	}
+	return unlimited
+}
+
 // pieceOf finds the piece that owns a row.
 func (in *input) pieceOf(f *file, r row) int {
 	if in.byCount() {

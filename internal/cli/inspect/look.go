@@ -73,7 +73,7 @@ func (l *looker) look(task context.Context, at spot, context int) *scene {
 	if s.transcoded, s.err = glance.Transcoded, err; err != nil {
 		return s
 	}
-	find := search{s, f, l.meter, max(context, 1)}
+	find := search{s, f, l.meter, int(min(int64(max(context, 1)), at.in.recordLimit(at.file)))}
 	if s.longBefore = find.inLongLine(); !s.longBefore {
 		find.bothWays()
 	}

@@ -105,7 +105,10 @@ func (p *Printer) Split(plan *split.InputPlan, s split.Split) error {
 
 	scenes := []*scene{p.look(start)}
 	// To reach the end of a file that cannot be entered, all of it must be decoded.
-	if f := end.file; !end.isEnd() || f.Size > 0 && !in.Reader.Traits().OneRecord && (f.Splittable || f.Size < mostReading/8) {
+	// Under head, the split stops short of that end.
+	f := end.file
+	showsFileEnd := in.Head == 0 && f.Size > 0 && !in.Reader.Traits().OneRecord && (f.Splittable || f.Size < mostReading/8)
+	if !end.isEnd() || showsFileEnd {
 		scenes = append(scenes, p.look(end))
 	}
 	p.section(paragraph("", summary(s, scenes), p.width, unstyled)...)

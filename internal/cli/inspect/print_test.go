@@ -94,6 +94,20 @@ func TestContextIsRecordsOnEachSide(t *testing.T) {
 	}
 }
 
+func TestNothingPastTheHeadIsShown(t *testing.T) {
+	inTempDir(t, map[string]string{"a": "header\nkept\nomitted\n", "b": "header\nomitted\n"})
+	for _, job := range []string{"a b --head 2", "a b --head 1 --header repeat", "a b --head 2 --key offset"} {
+		for index, phrase := range map[int]string{allSplits: "so no split has this file", 0: "and ends with the input's first"} {
+			text, err := printed(planOf(t, strings.Fields(job)...), index, 100, Options{local, 3})
+			must(t, err)
+			wantPhrases(t, text, "kept", phrase)
+			if strings.Contains(text, "omitted") || strings.Contains(text, "The file ends here") {
+				t.Errorf("%s shows more than the split has:\n%s", job, text)
+			}
+		}
+	}
+}
+
 func TestControlCharactersAreEscaped(t *testing.T) {
 	inTempDir(t, map[string]string{"a\x1b[2J\nb": strings.Repeat("\x1b]0;title\a\u009b\u202e\xff\x00;", 3)})
 	text, err := printed(planOf(t, ".", "--split-size", "30", "--delimiter", `\0;`, "--suffix", "\a"), allSplits, 100, Options{local, 1})

@@ -76,5 +76,5 @@ func findOffset(from spot, typed string) (spot, error) {
 	if offset >= f.length() {
 		return from, fmt.Errorf("there is no offset %d: this file has %s", offset, count(f.length(), "byte"))
 	}
-	return spot{in: in, file: f, piece: f.pieceAt(offset), offset: offset, asked: offset > 0 && f.Splittable && in.codec(f) == ""}, nil
+	return spot{in: in, file: f, piece: f.pieceAt(offset), offset: offset, asked: offset > 0 && in.Head == 0 && f.Splittable && in.codec(f) == ""}, nil
 }

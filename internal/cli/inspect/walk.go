@@ -119,7 +119,7 @@ func (w *walk) read(task context.Context, keep int) error {
 	if err != nil {
 		return err
 	}
-	if limit := w.scene.file.pieces[0].Limit; limit > 0 && w.count >= limit+w.scene.in.headerRecords() {
+	if w.count >= w.scene.in.recordLimit(w.scene.file) {
 		return io.EOF
 	}
 	w.count++
