@@ -118,6 +118,22 @@ func backToDictionary() crafted {
 	}})
 }
 
+// mapsAsKeys is one row of a map whose key is a map, and so on, each with one entry.
+func mapsAsKeys(depth int) crafted {
+	c := crafted{rows: 1}
+	entryAt := func(level int) craftedPage {
+		return craftedPage{entries: 1, body: runs(0) + runs(byte(level)) + oneTwo}
+	}
+	for range depth {
+		c.schema = append(c.schema, group("key", required, 1, deprecated.Map), group("key_value", repeated, 2))
+	}
+	c.schema, c.pages = append(c.schema, ints(required)), append(c.pages, entryAt(depth))
+	for level := depth; level > 0; level-- {
+		c.schema, c.pages = append(c.schema, ints(required)), append(c.pages, entryAt(level))
+	}
+	return c
+}
+
 type craftedCase struct {
 	name string
 	file crafted
@@ -213,6 +229,7 @@ func TestBadFilesAreRefusedInLittleMemory(t *testing.T) {
 		{crafted{schema: []format.SchemaElement{group("a", repeated, 1), ints(format.Optional)}, rows: 1, pages: []craftedPage{
 			{entries: huge, body: "\x08\x00\x00\x00\x02\x00" + endless[4:] + endless},
 		}}.bytes(), "too long"},
+		{mapsAsKeys(25).bytes(), "too long"},
 	}
 	for codec := format.Uncompressed; codec <= format.Lz4Raw; codec++ {
 		file := flat(format.Int32, codec, craftedPage{2, 0, "\x80\x80\x80\x1e" + oneTwo, expandsTo(claimed)})

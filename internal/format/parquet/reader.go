@@ -248,6 +248,7 @@ func (r *Reader) appendEntry(dst []byte, c *cell, repetition int32) []byte {
 	start := len(dst)
 	dst = r.appendJSON(dst, &c.inner[0], repetition)
 	if c.Kind == rows.KindMap {
+		r.checkLength(dst) // each map that is a key doubles the backslashes in those within it
 		dst = r.appendJSON(rows.Key(dst, start), &c.inner[1], repetition)
 	}
 	return dst

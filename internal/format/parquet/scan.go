@@ -84,7 +84,8 @@ func scanBoolean(dst, text []byte) ([]byte, error) {
 
 func scanUUID(dst, text []byte) ([]byte, error) {
 	id, err := hex.AppendDecode(dst, bytes.ReplaceAll(text, []byte("-"), nil))
-	if err != nil || len(id) != len(dst)+16 || len(text) != 36 {
+	isGrouped := len(text) == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-'
+	if err != nil || len(id) != len(dst)+16 || !isGrouped {
 		return dst, errors.New("it is not 32 hex digits in five groups")
 	}
 	return id, nil

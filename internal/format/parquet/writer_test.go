@@ -101,6 +101,7 @@ func TestValuesThatDoNotFit(t *testing.T) {
 		{"double", "9007199254740993", "rounded"},
 		{"double", "1e-400", "rounded"},
 		{"float16", "65536", "out of range"},
+		{"uuid", `"----0123456789abcdef0123456789abcdef"`, "five groups"},
 		{"binary", `"a b"`, "not base64"},
 		{"fixed(2)", `"YWJj"`, "3 bytes"},
 		{"date", `"2023-02-29"`, "not a date"},
