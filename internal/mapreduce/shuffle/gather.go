@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"unsafe"
+
+	"mrfs/internal/format/dialect"
 )
 
 // Gather merges neighbouring map files into one that takes their place, so that a
@@ -14,6 +16,11 @@ func Gather(ctx context.Context, w io.Writer, o Options, files []File, memory in
 	l, err := newLayout(o)
 	if err != nil {
 		return 0, err
+	}
+	if l.byColumns && o.cutsRanges() {
+		if l.order, err = o.orderOfRows(); err != nil {
+			return 0, err
+		}
 	}
 	g := gatherer{merger: merger{layout: l, memory: clampShare(memory)}, options: o, file: newFileWriter(w, o.fingerprint())}
 	for i := range files {
@@ -31,6 +38,24 @@ func Gather(ctx context.Context, w io.Writer, o Options, files []File, memory in
 		return 0, err
 	}
 	return g.weight, g.file.close()
+}
+
+// orderOfRows is the order that the mappers found. New fences need it, or a cut could divide a key.
+func (o Options) orderOfRows() (order, error) {
+	header := dialect.Header{Dialect: tabs}
+	if o.Table {
+		if o.Plan == nil {
+			return order{}, errNotSurveyed
+		}
+		if header = o.Plan.Header; header.Row == "" { // so there are no rows
+			return order{}, nil
+		}
+	}
+	c, err := o.findColumns(header, nil)
+	if err != nil {
+		return order{}, err
+	}
+	return c.order, nil
 }
 
 type gatherer struct {

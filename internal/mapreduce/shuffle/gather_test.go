@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"mrfs/internal/format/dialect"
 )
 
 func gathered(t *testing.T, o Options, files ...File) ([]byte, uint64) {
@@ -71,6 +73,33 @@ func TestGatheringChangesNoResult(t *testing.T) {
 				t.Error("the parts differ from those of the map files")
 			}
 		})
+	}
+}
+
+func TestGatheringDividesNoKeyOfATotalOrder(t *testing.T) {
+	var rows strings.Builder
+	for i := range 900 {
+		fmt.Fprintf(&rows, "%d\t%d\n", i%3, i)
+	}
+	for header, o := range map[string]Options{"": {KeyBy: "1", Sort: "1,2n"}, "k\tn\n": {Table: true, KeyBy: "k", Sort: "k,n:n"}} {
+		o.TotalOrder, o.Reducers, o.Memory = true, 4, 1
+		mapped, err := mapFile(o, nil, header+rows.String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		var survey Survey
+		if o.Table {
+			survey.headers.Header = dialect.Header{Row: "k\tn", Dialect: tabs}
+		}
+		o.Plan = &Plan{Header: survey.Header()}
+		file, weight := gathered(t, o, memoryFile(mapped))
+		survey.weight = weight
+		o.Plan, _ = survey.Plan(t.Context(), o, []File{memoryFile(file)}, 1, t.TempDir())
+		for p, part := range mergeEach(t, o, memoryFile(file)) {
+			if n := strings.Count(strings.TrimPrefix(part, header), "\n"); n != []int{300, 300, 300, 0}[p] {
+				t.Errorf("header %q: part %d has %d rows, and each key has 300", header, p, n)
+			}
+		}
 	}
 }
 

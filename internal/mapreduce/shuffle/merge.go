@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -93,7 +92,7 @@ func Merge(ctx context.Context, w io.Writer, o Options, partition int, files []F
 		return 0, fmt.Errorf("there is no partition %d among %d", partition, o.Partitions())
 	}
 	if o.Plan == nil && (o.Table || o.cutsRanges()) {
-		return 0, errors.New("the shuffle's map side has not been surveyed")
+		return 0, errNotSurveyed
 	}
 	plan := cmp.Or(o.Plan, &Plan{})
 	m := merger{layout: l, memory: clampShare(memory)}

@@ -55,7 +55,7 @@ type Options struct {
 	Table      bool   // each writer's first record is its header
 	// Rows are the rules by which columns are found; see [Options.ByColumns].
 	Rows dialect.Rules `identity:"-"`
-	// Plan comes from a [Survey] of the map side. Merge needs it under Table and TotalOrder.
+	// Plan comes from a [Survey] of the map side. Merge and Gather need it under Table and TotalOrder.
 	Plan *Plan `identity:"-"`
 
 	// Streaming, if set, selects Hadoop Streaming's conventions.

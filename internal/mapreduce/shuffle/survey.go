@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -59,6 +60,8 @@ func (s *Survey) Warning(o Options) string {
 	}
 	return fmt.Sprintf("%s names field %d, which no line has, so it is empty in all; TAB parts the fields of a line, and --table gives the columns of a CSV", option, field)
 }
+
+var errNotSurveyed = errors.New("the shuffle's map side has not been surveyed")
 
 // A Plan is what the reduce side must know of all the map files.
 type Plan struct {
