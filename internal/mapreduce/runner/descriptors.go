@@ -33,11 +33,7 @@ func (r *run) fitDescriptors() {
 func (r *run) descriptorsForTask() int {
 	// A task has its input, its scratch directory's lock, and a file or two for each output.
 	n := 3 + 2*len(r.Outputs.Outputs)
-	hasCommand := r.Shuffle.Reduce != "" && !r.Shuffle.Builtin()
-	for _, mapper := range r.Mappers {
-		hasCommand = hasCommand || mapper != ""
-	}
-	if hasCommand {
+	if r.hasMappers() || r.Shuffle.Reduce != "" && !r.Shuffle.Builtin() {
 		n += shell.Descriptors
 	}
 	if r.Shuffle.Combiner != "" {

@@ -28,6 +28,8 @@ func (s *scheduler) takeFailure(r report) error {
 		s.display.say(fmt.Sprintf("warning: %s: %s; trying again", what, r.Failure))
 		s.requeue(t.Index)
 		return nil
+	case t.Sifts && r.Attempt < t.Attempt:
+		return nil // A speculative twin has failed late, and must not end the search for bad records.
 	case t.Sifts && r.InCommand:
 		return s.failedCommand(t, fmt.Errorf("%s, even without its bad records: %s", what, r.Failure))
 	case t.Sifts:

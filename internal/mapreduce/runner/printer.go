@@ -28,7 +28,7 @@ func (p *printer) print(ctx context.Context, r *run, t task, res *result) error 
 		header = res.Notes.Header.Text(r.recordEnd())
 	}
 	if err := p.table.Add(res.Notes.Header, t.writer()); err != nil {
-		return err
+		return finalFailure{err}
 	}
 	// Nothing can interrupt a write to a reader that has stalled.
 	copied := make(chan error, 1)

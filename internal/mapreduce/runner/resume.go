@@ -30,6 +30,9 @@ func (r *run) loadOrSaveState(out *outputs.Job) error {
 		if err == nil {
 			err = r.compare(saved, now)
 		}
+		if err != nil && r.Replay != "" {
+			return fmt.Errorf("cannot replay: %w; a replay needs the failed job's own commands, options and files", err)
+		}
 		if err != nil {
 			return fmt.Errorf("cannot resume: %w; run the job again without --resume", err)
 		}

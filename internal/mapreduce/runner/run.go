@@ -175,7 +175,7 @@ func Provenance(plan *split.Plan, counters map[string]int64) outputs.Provenance 
 // matters more than an error in clearing up, which the next job does again.
 func (r *run) giveUp(out *outputs.Job, cause error) error {
 	switch {
-	case r.scratch || r.Pipes != nil || r.totals.finished.Load() == 0 && out.State() == nil:
+	case r.scratch || r.Pipes != nil || out.State() == nil && (r.totals.finished.Load() == 0 || r.Replay != ""):
 		_ = out.Abort()
 	case out.Close() == nil && r.totals.finished.Load() > 0 && resumeCanHelp(cause):
 		return fmt.Errorf("%w; --resume keeps the %s, unless a command changes", cause, count(r.totals.finished.Load(), "finished task"))
@@ -183,7 +183,7 @@ func (r *run) giveUp(out *outputs.Job, cause error) error {
 	return cause
 }
 
-// A finalFailure is a task's that another attempt, or a resumed job, would only repeat.
+// A finalFailure is one that another attempt, or a resumed job, would only repeat.
 type finalFailure struct{ error }
 
 func resumeCanHelp(cause error) bool {

@@ -50,7 +50,8 @@ func (l *taskLog) line(line []byte) error {
 	}
 	l.tail = append(append(l.tail, report...), '\n')
 	if l.show != nil {
-		l.show(l.drain())
+		l.show(string(l.tail))
+		l.tail = l.tail[:0]
 	} else if len(l.tail) > 2*maxStderr {
 		l.tail, l.cut = append(l.tail[:0], l.tail[len(l.tail)-maxStderr:]...), true
 	}

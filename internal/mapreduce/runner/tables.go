@@ -197,8 +197,11 @@ func (r *run) watchHeaders(ctx context.Context, st stage) stage {
 			r.display.warn(warning.At(first.File.Path, fmt.Sprint("offset ", first.Start),
 				"the mapper passes this split's header on, so it lands among the rows", "add --table, which keeps one header and only that"))
 		}
-		if err := survey.Add(res.Notes, t.writer()); err != nil || collect == nil {
-			return err
+		if err := survey.Add(res.Notes, t.writer()); err != nil {
+			return finalFailure{err} // Both tasks are committed, with their headers.
+		}
+		if collect == nil {
+			return nil
 		}
 		return collect(t, res)
 	}
