@@ -244,3 +244,25 @@ func TestNamesThatADiskTakesForOneFailTheCommit(t *testing.T) {
 		wantFiles(t, root, old)
 	}
 }
+
+func TestTheSuffixIsPartOfEveryNameInAMount(t *testing.T) {
+	for _, ifExists := range []string{"fail", "append"} {
+		root := t.TempDir()
+		job := open(t, root, outputs.Config{},
+			outputs.Output{Suffix: ".txt", IfExists: ifExists}, outputs.Output{Name: "routed", Suffix: ".txt", Route: "{key}/{task}"})
+		top := job.Roots()[0]
+		write(t, top, "a", "1\n")
+		write(t, job.Roots()[1], "f.txt", "k\t2\n")
+		must(t, job.Sync(ctx))
+		must(t, top.Rename("a", top, "b"))
+		must(t, commit(job))
+		wantFiles(t, root, files{"b.txt": "1\n", "k/f.txt": "2\n"}.marked("."))
+
+		top = open(t, root, outputs.Config{}, outputs.Output{Suffix: ".txt", IfExists: "append"}).Roots()[0]
+		for name, want := range map[string]error{"b": syscall.EEXIST, strings.Repeat("x", 254): syscall.ENAMETOOLONG} {
+			if _, err := create(top, name, ""); !errors.Is(err, want) {
+				t.Errorf("creating %.9s: got %v, want %v", name, err, want)
+			}
+		}
+	}
+}

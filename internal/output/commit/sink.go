@@ -41,7 +41,8 @@ func (s *Stage) NewSink(o *encode.Output, file string) (_ Sink, err error) {
 
 // Deliver stages what a local file becomes, which a mount's writer has named rel.
 func (s *Stage) Deliver(ctx context.Context, o *encode.Output, rel string, file *os.File, size int64) ([]*Piece, error) {
-	writer := encode.Writer{File: strings.TrimSuffix(rel, o.Suffix) + o.Suffix, Task: rel, Suffix: o.Suffix}
+	stem := strings.TrimSuffix(rel, o.Suffix)
+	writer := encode.Writer{File: stem + o.Suffix, Task: stem, Suffix: o.Suffix}
 	writer.Warn = func(message string) {
 		if o.Warn != nil {
 			o.Warn(warning.Within(path.Join(o.Name, rel), "offset 0", "file", message))
@@ -49,7 +50,7 @@ func (s *Stage) Deliver(ctx context.Context, o *encode.Output, rel string, file 
 	}
 	if !o.Routed() {
 		var rows encode.Rows
-		p, err := s.Put(o, o.FileName(writer.File), func(w io.Writer) error {
+		p, err := s.Put(o, o.MountedName(rel), func(w io.Writer) error {
 			rows = encode.Rows{}
 			return Pour(ctx, o.Unrouted(w, writer, &rows), file, size)
 		})

@@ -83,6 +83,11 @@ func trimLineEnd(line string) string {
 // FileName is the name under which a file is stored. A format's extension is not added twice.
 func (o *Output) FileName(name string) string { return name + o.extAfter(name) }
 
+// MountedName is FileName for a file that was written in a mount, which gains the suffix unless it has it.
+func (o *Output) MountedName(name string) string {
+	return o.FileName(strings.TrimSuffix(name, o.Suffix) + o.Suffix)
+}
+
 func (o *Output) extAfter(name string) string {
 	if strings.HasSuffix(strings.ToLower(name), o.ownExt) {
 		return o.ext[len(o.ownExt):]

@@ -145,7 +145,7 @@ func (n *Node) admit(name string) error {
 		return syscall.ENOENT
 	case !result.IsRelative(name) || path.Base(name) != name:
 		return syscall.EINVAL
-	case len(n.output.FileName(name)) > maxName:
+	case len(n.output.MountedName(name)) > maxName:
 		return syscall.ENAMETOOLONG
 	}
 	return n.dir.Admit(path.Join(n.rel(), name))
@@ -224,7 +224,7 @@ func (n *Node) checkFree(rel string) error {
 	case n.output.Routed():
 		return nil
 	case !n.isDir():
-		return n.dir.CheckFree(n.output.FileName(rel), false)
+		return n.dir.CheckFree(n.output.MountedName(rel), false)
 	}
 	err := n.dir.CheckFree(rel, true)
 	for name, child := range n.children {

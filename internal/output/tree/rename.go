@@ -84,7 +84,7 @@ func (n *Node) follow() error {
 	case len(n.pieces) == 0: // its delivery failed
 		return nil
 	}
-	return n.dir.Rename(n.pieces[0], n.output.FileName(n.rel()))
+	return n.dir.Rename(n.pieces[0], n.output.MountedName(n.rel()))
 }
 
 // boundToName reports whether a file must be delivered again if its name changes.
