@@ -266,3 +266,14 @@ func TestTheSuffixIsPartOfEveryNameInAMount(t *testing.T) {
 		}
 	}
 }
+
+func TestAWritersNameCannotLeadARouteOutOfTheDirectory(t *testing.T) {
+	for _, name := range []string{"...csv", "..csv", ".csv"} {
+		root := t.TempDir()
+		job := open(t, root, outputs.Config{}, outputs.Output{Dir: "out", Suffix: ".csv", Route: "{file}/{key}"})
+		write(t, job.Roots()[0], name, "k\t1\n")
+		wantError(t, commit(job), "is no path below")
+		must(t, job.Close())
+		wantFiles(t, root, files{})
+	}
+}

@@ -106,6 +106,9 @@ func (n namer) need(rel string) error {
 
 // Admit refuses a path that is not this directory's to write.
 func (d *Dir) Admit(rel string) error {
+	if !result.IsRelative(rel) { // as when a route's {file} is only dots, once its suffix is cut off
+		return Refuse(syscall.EINVAL, "%q is no path below %s; choose another name", rel, d.loc)
+	}
 	if result.Reserved(rel) {
 		return Refuse(syscall.EPERM, "%s: the commit needs that name; choose another", d.at(rel))
 	}
