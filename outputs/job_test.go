@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"mrfs/internal/output/result"
 	"mrfs/outputs"
 	"mrfs/store"
 )
@@ -275,5 +276,28 @@ func TestAWritersNameCannotLeadARouteOutOfTheDirectory(t *testing.T) {
 		wantError(t, commit(job), "is no path below")
 		must(t, job.Close())
 		wantFiles(t, root, files{})
+	}
+}
+
+// appendTable commits a job with a file for each text, and returns the dialect that the manifest then records.
+func appendTable(t *testing.T, root, separator string, texts ...string) *result.Dialect {
+	t.Helper()
+	job := open(t, root, outputs.Config{Table: true, Separator: separator}, outputs.Output{IfExists: "append"})
+	for i, text := range texts {
+		write(t, job.Roots()[0], fmt.Sprint(job.ID(), i), text)
+	}
+	must(t, commit(job))
+	manifest, err := result.ReadManifest(local, root)
+	must(t, err)
+	return manifest.Dialect
+}
+
+func TestEmptyFilesLeaveATableATable(t *testing.T) {
+	root := t.TempDir()
+	appendTable(t, root, ",", "")
+	for _, texts := range [][]string{{"", "a,b\n1,2\n", ""}, {""}} {
+		if d := appendTable(t, root, ",", texts...); d == nil || strings.Join(d.Header, " ") != "a b" {
+			t.Errorf("after %q the dialect is %+v", texts, d)
+		}
 	}
 }

@@ -172,7 +172,8 @@ func (p *plan) noteManifest(m result.Manifest) (err error) {
 			m.Files = append(m.Files, file)
 		}
 	}
-	if m.Rows, err = p.rows(p.earlierManifest.Rows, len(m.Files) > len(p.files)); err != nil {
+	someStay := slices.ContainsFunc(m.Files[len(p.files):], func(file result.File) bool { return file.Size > 0 })
+	if m.Rows, err = p.rows(p.earlierManifest.Rows, someStay); err != nil {
 		return err
 	}
 	data, err := m.Encode()

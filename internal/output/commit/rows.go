@@ -66,11 +66,15 @@ func UnevenSeparators(outputs []*encode.Output, pieces []*Piece) string {
 }
 
 // rows describes the directory's files, if they are all alike. They include those
-// of an earlier result if some stay, and then two tables must have the same header.
+// of an earlier result if some stay that are not empty, and then two tables must have the same header.
 func (p *plan) rows(earlier result.Rows, someStay bool) (result.Rows, error) {
 	var kinds []result.Rows
 	for _, o := range p.outputs {
-		if !slices.ContainsFunc(p.files, func(file *Piece) bool { return file.Output == o.Name }) {
+		// A table's file that got no header has no rows, so it fits any dialect.
+		counts := func(file *Piece) bool {
+			return file.Output == o.Name && (!o.Dialect.Table || file.Rows.Header.Dialect != dialect.Dialect{})
+		}
+		if !slices.ContainsFunc(p.files, counts) {
 			continue
 		}
 		rows, err := p.agree(o, p.files)
@@ -79,7 +83,7 @@ func (p *plan) rows(earlier result.Rows, someStay bool) (result.Rows, error) {
 		}
 		kind := result.RowsOf(o.HeaderAtop(rows.Header), o.Dialect.Rules.HeaderMatch)
 		if !o.StoresRows() || slices.ContainsFunc(p.files, func(file *Piece) bool {
-			return file.Output == o.Name && file.Rows.Header.Dialect != rows.Header.Dialect
+			return counts(file) && file.Rows.Header.Dialect != rows.Header.Dialect
 		}) {
 			kind = result.Rows{}
 		}
