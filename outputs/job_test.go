@@ -301,3 +301,15 @@ func TestEmptyFilesLeaveATableATable(t *testing.T) {
 		}
 	}
 }
+
+func TestTheManifestKeepsADialectThatIsNotUTF8(t *testing.T) {
+	for _, c := range []struct{ separator, name string }{{",", "caf\xe9"}, {"\xfe", "café"}, {"þ", "café"}} {
+		root := t.TempDir()
+		for range 2 {
+			d := appendTable(t, root, c.separator, "id"+c.separator+c.name+"\n")
+			if d == nil || d.Separator != c.separator || strings.Join(d.Header, " ") != "id "+c.name {
+				t.Errorf("%q: the dialect is %+v", c, d)
+			}
+		}
+	}
+}

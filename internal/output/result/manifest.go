@@ -53,6 +53,7 @@ func (f File) ExactPath() string { return cmp.Or(string(f.Exact), f.Path) }
 // Encode returns the manifest's stored form, in which no list is null.
 func (m Manifest) Encode() ([]byte, error) {
 	m.Version, m.Files, m.Inputs = manifestVersion, append([]File{}, m.Files...), append([]File{}, m.Inputs...)
+	m.Dialect = m.Dialect.stored()
 	if m.Counters == nil {
 		m.Counters = map[string]int64{}
 	}
@@ -71,6 +72,7 @@ func ReadManifest(st store.Store, dir string) (m Manifest, err error) {
 	if json.Unmarshal(data, &m) != nil || m.Version != manifestVersion {
 		return Manifest{}, nil
 	}
+	m.Dialect = m.Dialect.exact()
 	m.Files = slices.DeleteFunc(m.Files, func(f File) bool { return !IsRelative(f.ExactPath()) || Reserved(f.ExactPath()) })
 	for i, f := range m.Files { // release 0.1.0 showed its last append only by that job's id in the names
 		if f.AppendedBy == "" && m.Job != "" && strings.Contains(f.Path, "-"+m.Job) {

@@ -2,6 +2,8 @@ package result
 
 import (
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"mrfs/internal/format/dialect"
 )
@@ -20,6 +22,45 @@ type Dialect struct {
 	Escape      string   `json:"escape,omitempty"`
 	Header      []string `json:"header,omitempty"`
 	HeaderMatch string   `json:"header_match,omitempty"`
+	// Latin1 is set only in the stored form, if some of this text is not UTF-8, which
+	// JSON cannot hold. Each character then stands for one byte.
+	Latin1 bool `json:"latin1,omitempty"`
+}
+
+// stored returns the dialect in a form that JSON keeps exactly.
+func (d *Dialect) stored() *Dialect {
+	if d == nil || utf8.ValidString(strings.Join(append([]string{d.Separator, d.Quote, d.Escape, d.HeaderMatch}, d.Header...), " ")) {
+		return d
+	}
+	return d.recoded(true, func(text string) string {
+		var characters []rune
+		for _, b := range []byte(text) {
+			characters = append(characters, rune(b))
+		}
+		return string(characters)
+	})
+}
+
+// exact undoes stored.
+func (d *Dialect) exact() *Dialect {
+	if d == nil || !d.Latin1 {
+		return d
+	}
+	return d.recoded(false, func(text string) string {
+		var bytes []byte
+		for _, character := range text {
+			bytes = append(bytes, byte(character))
+		}
+		return string(bytes)
+	})
+}
+
+func (d *Dialect) recoded(latin1 bool, recode func(string) string) *Dialect {
+	header := slices.Clone(d.Header)
+	for i, name := range header {
+		header[i] = recode(name)
+	}
+	return &Dialect{recode(d.Separator), recode(d.Quote), recode(d.Escape), header, recode(d.HeaderMatch), latin1}
 }
 
 // RowsOf describes rows under this header, which may have only its Dialect.
