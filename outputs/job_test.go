@@ -313,3 +313,16 @@ func TestTheManifestKeepsADialectThatIsNotUTF8(t *testing.T) {
 		}
 	}
 }
+
+type traitless struct{ store.Store }
+
+func (traitless) Traits(string) store.Traits { return store.Traits{} }
+
+func TestAStoreWhoseTraitsAreZeroGetsItsFiles(t *testing.T) {
+	root := t.TempDir()
+	job := open(t, root, outputs.Config{Store: traitless{local}}, outputs.Output{}, outputs.Output{Name: "routed", Route: "{key}"})
+	write(t, job.Roots()[0], "f", "1\n")
+	write(t, job.Roots()[1], "f", "k\t2\n")
+	must(t, commit(job))
+	wantFiles(t, root, files{"f": "1\n", "k": "2\n"}.marked("."))
+}

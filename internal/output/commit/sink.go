@@ -114,15 +114,20 @@ type packSink struct {
 
 func (s *Stage) newPackSink(o *encode.Output) (sink *packSink, err error) {
 	sink = &packSink{stage: s, output: o}
+	var pack io.Writer
 	if o.Joined() {
 		sink.staged, err = s.newStream(s.newLoc(), "")
-		sink.packer = route.NewPacker(sink.staged)
+		pack = sink.staged
 	} else {
 		sink.local, err = spool.Scratch(s.tmp)
-		sink.packer = route.NewPacker(sink.local)
+		pack = sink.local
 	}
+	if err != nil {
+		return nil, err
+	}
+	sink.packer = route.NewPacker(pack)
 	sink.packer.Check = func(rel string) error { return s.dir.foresee(rel, true) }
-	return sink, err
+	return sink, nil
 }
 
 func (s *packSink) Writer(o *encode.Output, w encode.Writer) io.WriteCloser {
@@ -149,7 +154,7 @@ func (s *packSink) End(ctx context.Context, failure error) ([]*Piece, error) {
 func (s *Stage) unpack(ctx context.Context, o *encode.Output, rows encode.Rows, packs []route.Pack) ([]*Piece, error) {
 	var mu sync.Mutex
 	var pieces []*Piece
-	err := route.Unpack(packs, s.tmp, s.dir.st.traits.Changes, func(rel string, records route.Content) error {
+	err := route.Unpack(packs, s.tmp, max(1, s.dir.st.traits.Changes), func(rel string, records route.Content) error {
 		p, err := s.Put(o, rel, func(w io.Writer) error {
 			if err := o.WriteHeader(w, rows.Header); err != nil {
 				return err

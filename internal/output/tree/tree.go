@@ -62,7 +62,7 @@ func (t *Tree) stopped() bool { return t.ctx.Err() != nil }
 // AddRoot adds an output's top directory.
 func (t *Tree) AddRoot(o *encode.Output, d *commit.Dir) {
 	t.roots = append(t.roots, &Node{tree: t, output: o, dir: d, children: map[string]*Node{}, perm: 0o755, modified: time.Now()})
-	t.maxWorkers = max(t.maxWorkers, d.Traits().Changes)
+	t.maxWorkers = max(t.maxWorkers, d.Traits().Changes, 1)
 }
 
 // Roots returns those directories, in order.
