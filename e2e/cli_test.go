@@ -36,7 +36,7 @@ func TestWrongCalls(t *testing.T) {
 		`cat a.txt --split-size 1x`:           "not a size",
 		`cat a.txt --split-size 0`:            "at least 1",
 		`cat a.txt --split-size 99999999999T`: "too large",
-		`cat a.txt --format xml`:              "use one of",
+		`cat a.txt --format doc`:              "use one of",
 		`cat a.txt --delimiter '\q'`:          "bad escape",
 		`cat a.txt --include '('`:             "include",
 		`cat a.txt --separator ,`:             "fits no input",

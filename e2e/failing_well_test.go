@@ -28,6 +28,7 @@ func TestAFailedTaskCanBeReplayed(t *testing.T) {
 		`run many --combine --split-size 40 --map './fail m-00001'`:                "--replay",
 		`run t.csv t.txt --header drop --split-size 9K --map './fail m-00006'`:     "--replay",
 		`run n --reducers 3 --map 'cut -c1' --reduce './fail r-00001'`:             "--replay",
+		`--reducers 3 run n --reduce './fail r-00001'`:                             "--replay",
 		`run n --reducers 3 --combiner uniq -o out --reduce './fail r-00002'`:      "--replay",
 		`streaming -fs file:/// -input n -output out -mapper './fail m-00001' -q`:  "mrfs",
 		`run <(cat big) --split-size 100K --key offset --map './fail m-00003'`:     "cat /",

@@ -47,7 +47,7 @@ for i in range(int(sys.argv[1])):
 			held() { find /proc/$pid/fd -lname '/*' ! -lname '/dev/*' ! -lname '/sys/*' 2> /dev/null | wc -l; }
 			at_rest() { (($(held) == 4)); } # three locks and the spools' directory
 			/usr/bin/python3 soak.py 20; mrfs sync mnt; await at_rest
-			find "$TMPDIR" */_temporary -type f | wc -l
+			find "$TMPDIR" */_temporary -type f ! -name in-use | wc -l
 			mrfs unmount mnt; zcat -f plain/kept packed/kept.gz routed/k/kept | xargs`, "2\nk 19 k 19 k 19 k 19 19 19\n")
 	})
 }
@@ -96,8 +96,8 @@ func TestARunOnAFullDiskKeepsTheEarlierResult(t *testing.T) {
 		`-o small/out --route {key} --map 'sed "s/^/k\t/"'`,
 		`-o out --tmp small --route {key}/{file} --map 'sed "s/^/k\t/"'`,
 		// These tasks ignore their errors.
-		`-o small/out --map 'cat > $MRFS_OUT/main/f 2> /dev/null; true'`,
-		`-o out --tmp small --compress gzip --map 'cat > $MRFS_OUT/main/f 2> /dev/null; true'`,
+		`-o small/out --map 'cat > $MRFS_OUT/main/f 2> /dev/null || true'`,
+		`-o out --tmp small --compress gzip --map 'cat > $MRFS_OUT/main/f 2> /dev/null || true'`,
 	} {
 		s.wantError(`mrfs-release run in --maps 1 -j 1 --if-exists replace `+job, 1, "no space left")
 		s.want(`cat {.,small}/out/{_SUCCESS,[!_]*}; ls small`, "old\nold\nout\n")

@@ -166,8 +166,9 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 	const capped = `prlimit --data=$((200 << 20)) mrfs-release `
 	for _, name := range strings.Fields("bomb.gz late-bomb.gz quote.csv line middle class.seq metadata.seq record.seq group.rc chunk.snappy chunk.lz4 window.zst") {
 		job := name + " --max-record 4M --split-size 1T"
-		s.wantError(capped+`cat `+job+` > /dev/null`, 1, name, "offset")
-		s.wantError(capped+`exec `+job+` -- sh -c 'cat "$MRFS"/in/main/* "$MRFS"/records/main/*/2 > /dev/null 2>&1' 2> log || { grep -v warning log >&2; exit 1; }`, 1, name, "offset")
+		const lessWarnings = ` 2> log || { status=$?; grep -v warning log >&2; exit $status; }` // NULs look like binary data
+		s.wantError(capped+`cat `+job+` > /dev/null`+lessWarnings, 1, name, "offset")
+		s.wantError(capped+`exec `+job+` -- sh -c 'cat "$MRFS"/in/main/* "$MRFS"/records/main/*/2 > /dev/null 2>&1'`+lessWarnings, 1, name, "offset")
 	}
 	s.wantError(capped+`splits line --split-size 1`, 1, "more than 2000000 splits")
 	s.wantError(capped+`splits "$(printf '{a,b}%.0s' {1..60})"`, 2, "more than 10000")

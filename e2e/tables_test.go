@@ -155,3 +155,10 @@ func TestWarningsAboutRows(t *testing.T) {
 		}
 	}
 }
+
+func TestARowIsOneRecordOfASequenceFile(t *testing.T) {
+	t.Parallel()
+	newSandbox(t).want(`printf 'k,v\na;b;c,"1\n2"\nd,3\n' > t.csv
+		mrfs run -q t.csv --table -o s --out-format sequence; mrfs verify s | awk 'NR == 2 { print $4 }'
+		mrfs run -q t.csv --table -o r --out-format sequence --route '{col:k}'; mrfs verify r | awk 'NR == 2 { print $4 }'`, "2\n2\n")
+}

@@ -14,7 +14,7 @@ func TestVerify(t *testing.T) {
 	s.want(`mrfs verify n n.gz -i seq=seq --split-size 100K --set seq.filter=percent:7`,
 		"INPUT  FILES  SPLITS  RECORDS  BYTES\nmain   2      3       60000    337788\nseq    1      5       30000    198894\n")
 	s.wantError(`mrfs verify n cut.gz`, 1, "cut.gz", "offset")
-	s.wantError(`mrfs verify n n.gz <(echo)`, 1, "not a regular file")
+	s.wantError(`mrfs verify n n.gz /dev/zero`, 1, "not a regular file")
 	s.wantError(`echo h > other; mrfs verify n other --combine --header repeat`, 1, "header differs")
 }
 

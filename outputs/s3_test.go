@@ -171,7 +171,7 @@ func TestOnS3NothingShowsBeforeTheCommitAndNothingIsCopied(t *testing.T) {
 		if strings.Contains(request, "/a/f?") && strings.HasPrefix(request, "PUT") {
 			t.Errorf("the commit sent data: %s", request)
 		}
-		if strings.Contains(request, "/a/_SUCCESS?") && slices.ContainsFunc(requests[i:], func(r string) bool { return strings.HasPrefix(r, "POST") }) {
+		if strings.Contains(request, "/a/_SUCCESS?") && slices.ContainsFunc(requests[i:], func(r string) bool { return strings.Contains(r, "uploadId=") }) {
 			t.Error("_SUCCESS is not the last")
 		}
 	}

@@ -191,5 +191,17 @@ func (l *lister) cutMembers(p Path) (stored Path, glob string) {
 		return p, l.in.Members
 	}
 	name, glob, _ := strings.Cut(p.Glob, memberMark)
+	if l.isDir(name + "!") {
+		return p, l.in.Members
+	}
 	return Path{name, p.MayBeLiteral}, "/" + glob
+}
+
+func (l *lister) isDir(typed string) bool {
+	loc, err := l.store.Resolve(typed)
+	if err != nil {
+		return false
+	}
+	info, err := l.store.Stat(loc)
+	return err == nil && info.IsDir
 }

@@ -112,6 +112,15 @@ func TestWhichMembersAreRead(t *testing.T) {
 	}
 }
 
+func TestADirectoryNamedLikeAnArchiveIsADirectory(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "d.zip!")
+	must(t, os.Mkdir(dir, 0o777))
+	splits, err := readAll(t, split.Input{}, 9, writeFile(t, filepath.Join(dir, "k"), "a\n"))
+	if got := strings.Join(splits, ""); err != nil || got != "a\n" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestAMembersOwnNameChoosesItsFormat(t *testing.T) {
 	path := writeFile(t, filepath.Join(t.TempDir(), "a.tar"), tarOf(t, member{"README", "\"a\nb\n"}, member{"x.csv", "\"a\nb\"\n"}, member{"y.fa", ">a\nC\n"}))
 	splits, err := readAll(t, split.Input{Reader: reader.Options{Terminator: "|"}}, 2, path)

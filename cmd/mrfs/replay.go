@@ -33,7 +33,11 @@ func withReplay(err error, whole runner.MapReduce, j *job.Job) error {
 		words = catCommandFor(*failed.Split, whole.Plan, j)
 	}
 	if words == nil && whole.Pipes == nil {
-		words = slices.Concat(os.Args[:2], []string{"--replay", failed.Task}, os.Args[2:])
+		at := 2 // after the command's name, but not between a flag and its value
+		if strings.HasPrefix(os.Args[1], "-") {
+			at = 1
+		}
+		words = slices.Insert(slices.Clone(os.Args), at, "--replay", failed.Task)
 	}
 	if words == nil {
 		return err

@@ -160,11 +160,23 @@ func (s *slot) unknownField(name []byte) error {
 	return fmt.Errorf("column %.200q is not in out-schema; add it there, or leave it out of the records", path)
 }
 
+func (w *Writer) putKey(s *slot, in *jsonScanner, repetition uint8) error {
+	key, err := in.key()
+	if err != nil {
+		return err
+	}
+	if s.keys[string(key)] {
+		return fmt.Errorf("column %q: the map has two values for the key %.80q", s.path, key)
+	}
+	s.keys[string(key)] = true
+	return w.putText(s.children[0], key, repetition)
+}
+
 // putEntries puts a list or a map.
 func (w *Writer) putEntries(s *slot, in *jsonScanner, repetition uint8) error {
 	closing, value := byte(']'), s.children[len(s.children)-1]
 	if s.Kind == rows.KindMap {
-		closing = '}'
+		closing, s.keys = '}', map[string]bool{}
 	}
 	if !in.open(closing) {
 		s.putLevel(s.present, repetition)
@@ -172,11 +184,7 @@ func (w *Writer) putEntries(s *slot, in *jsonScanner, repetition uint8) error {
 	}
 	for more := true; more; more, repetition = in.more(closing), s.repeat {
 		if s.Kind == rows.KindMap {
-			key, err := in.key()
-			if err == nil {
-				err = w.putText(s.children[0], key, repetition)
-			}
-			if err != nil {
+			if err := w.putKey(s, in, repetition); err != nil {
 				return err
 			}
 		}

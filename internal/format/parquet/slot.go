@@ -28,6 +28,8 @@ type slot struct {
 	// is a child's filledIn once that has had its value.
 	byName         map[string]int
 	turn, filledIn uint64
+	// keys are those that a map has had so far, since readers refuse one that repeats.
+	keys map[string]bool
 }
 
 func (w *Writer) addRoot(columns []rows.Field) *slot {

@@ -115,6 +115,7 @@ func TestValuesThatDoNotFit(t *testing.T) {
 		{"list<int>", `[1,"x"]`, "it is a string"},
 		{"list<int>", `"x"`, "it is a string"},
 		{"map<int,int>", `{"x":1}`, "not a number"},
+		{"map<string,int>", `{"a":1,"a":2}`, "two values"},
 		{"int", `1,"v":2`, "two values"},
 	} {
 		file, err := write(schema(t, "v:"+c[0]), "", `{"v":`+c[1]+"}")

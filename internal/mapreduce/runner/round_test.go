@@ -147,7 +147,9 @@ func TestWorkersOutliveNoRunner(t *testing.T) {
 				return do()
 			}}
 			var ends []error
-			copyOn(t, st, func(ctx context.Context, work func(context.Context, store.Store) error) { ends = append(ends, work(ctx, local)) })
+			copyOn(t, st, func(ctx context.Context, work func(context.Context, store.Store) error) {
+				ends = append(ends, work(ctx, local))
+			})
 			if gaveUp := ends[0] != nil && strings.Contains(ends[0].Error(), "stopped answering"); gaveUp == hasPulse {
 				t.Errorf("with a pulse: %v; the workers ended with %v", hasPulse, ends)
 			}

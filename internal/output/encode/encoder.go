@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"mrfs/internal/format/dialect"
 	"mrfs/internal/output/route"
 )
 
@@ -56,16 +57,23 @@ func (e *Encoder) Close() (err error) {
 	return err
 }
 
-// byRecord is for a format that takes a record at a time. add gets each without
-// its end, and must not keep it. An error from add gains the record's number.
+// byRecord is for a format that takes a record, or a table's row, at a time. add gets each
+// without its end, and must not keep it. An error from add gains the record's number.
 func byRecord(o *Output, file io.Closer, add func(record []byte) error) io.WriteCloser {
+	if o.Dialect.Table {
+		rows := &dialect.Cutter{Rules: o.Dialect.Rules, End: o.Dialect.End, Row: func(row, _ []byte) error { return add(row) }}
+		if o.format.headless {
+			rows.Header = func(dialect.Header) error { return nil }
+		}
+		return recordWriter{rows, file}
+	}
 	emit := func(record []byte) error { return add(record[:len(record)-1]) }
 	return recordWriter{&route.Records{End: o.Dialect.End, Emit: emit}, file}
 }
 
 type recordWriter struct {
-	*route.Records
+	io.WriteCloser
 	file io.Closer
 }
 
-func (w recordWriter) Close() error { return cmp.Or(w.Records.Close(), w.file.Close()) }
+func (w recordWriter) Close() error { return cmp.Or(w.WriteCloser.Close(), w.file.Close()) }

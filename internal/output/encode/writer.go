@@ -79,7 +79,7 @@ func (nopCloser) Close() error { return nil }
 
 // WriteHeader starts a file with a table's header, unless out-header has taken its place.
 func (o *Output) WriteHeader(e io.Writer, h dialect.Header) (err error) {
-	if h.Row != "" && o.Header == "" && !o.format.headless {
+	if h.Row != "" && o.Header == "" {
 		_, err = e.Write(h.Text(o.Dialect.End))
 	}
 	return err

@@ -28,7 +28,8 @@ func TestPackersShareTheMemory(t *testing.T) {
 			}
 		}
 	})
-	if grew > 2*limit {
+	// The race detector's shadow counts too. Packers that did not share would take 8 times the limit.
+	if grew > 4*limit {
 		t.Errorf("memory grew by %d MiB", grew>>20)
 	}
 	for _, p := range packers {
