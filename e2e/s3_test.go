@@ -143,14 +143,14 @@ func TestS3AKilledCommitIsFinishedByTheNextJob(t *testing.T) {
 	s.wantTidy()
 }
 
-// The workers are processes of their own, which a stand-in for sbatch starts.
+// A stand-in for sbatch starts each array's first worker, which then takes all tasks.
 func TestS3FromAClustersWorkers(t *testing.T) {
 	t.Parallel()
 	s := onS3(newSandbox(t))
 	s.write("bin/sbatch", `#!/bin/sh
 		echo "$@" >> "$LOG"; cat > "$LOG.script"
-		until [ "$2" = /dev/stdin ]; do shift; done; last=${1#--array=0-}; shift 2
-		for i in $(seq 0 "${last%\%*}"); do SLURM_ARRAY_TASK_ID=$i sh "$LOG.script" "$@"; done; echo 1`)
+		until [ "$1" = /dev/stdin ]; do shift; done; shift
+		SLURM_ARRAY_TASK_ID=0 sh "$LOG.script" "$@"; echo 1`)
 	s.write("bin/squeue", "#!/bin/sh\n")
 	s.write("bin/scancel", "#!/bin/sh\n")
 	s.bucket.Put("in", "a\nb\na\n")
