@@ -152,7 +152,7 @@ func testContainerOverItsLimit(t *testing.T) {
 	s := yarn.withInput(t)
 	s.want(`mrfs run -q --engine yarn $DATA/in --retries 0 --reducers 1 --combiner 'uniq' --map 'id -un > user
 		{ yes $(printf %0999d 0) || true; } | head -c 700M; sleep 3' 2>&1 | uniq | wc -c; cat user`, "1000\nnobody\n")
-	r := s.try(`mrfs run -q --engine yarn $DATA/in --retries 0 --map 'dd if=<(sleep 600) bs=4G count=1'`)
+	r := s.try(`mrfs run -q --engine yarn $DATA/in --retries 0 --map 'dd if=<(sleep 60) bs=4G count=1'`)
 	if r.status != 1 || !strings.Contains(r.stderr, "beyond the 'VIRTUAL' memory limit") || !strings.Contains(r.stderr, "mapreduce.map.memory.mb") {
 		t.Errorf("got %+v", r)
 	}

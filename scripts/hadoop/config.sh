@@ -110,6 +110,8 @@ EOF
     cat <<EOF
     # Room for two workers, with or without the application's master.
     yarn.nodemanager.resource.memory-mb=4096
+    # Unless this is off, YARN leaves its limits to cgroups, which are not in use, and checks nothing.
+    yarn.nodemanager.resource.memory.enforced=false
     yarn.nodemanager.container-monitor.interval-ms=1000
     yarn.nm.liveness-monitor.expiry-interval-ms=20000
     yarn.am.liveness-monitor.expiry-interval-ms=60000
