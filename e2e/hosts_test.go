@@ -138,7 +138,8 @@ func (c cluster) testLocality(t *testing.T) {
 		mrfs run --engine $ENGINE $DATA/in --split-size 1K -j 6 --map '
 			touch started.$MRFS_TASK; until [ $(ls | grep -c started) -ge 6 ]; do sleep 0.2; done
 			sleep 1; echo datanode$(hostname | tr -d n) $(sed -n 2p)' 2> log | sort > ran
-		grep -r --include='blk_*' "^$mark" "$HADOOP_HOME"/data/datanode? | sed -E 's|.*/data/(datanode.)/.*:|\1 |' | sort > held
+		blocks() { grep -rs --include='blk_*' "^$mark" "$HADOOP_HOME"/data/datanode? || true; } # the job's own vanish meanwhile
+		blocks | sed -E 's|.*/data/(datanode.)/.*:|\1 |' | sort > held
 		wc -l < ran; comm -12 ran held | wc -l; grep -o '[0-9]*% of maps ran locally' log`, fmt.Sprint(blocks))
 	var ran, local, shown int
 	_, err := fmt.Sscanf(out, "%d\n%d\n%d%%", &ran, &local, &shown)
@@ -151,7 +152,7 @@ func (c cluster) testLocality(t *testing.T) {
 func testContainerOverItsLimit(t *testing.T) {
 	s := yarn.withInput(t)
 	s.want(`mrfs run -q --engine yarn $DATA/in --retries 0 --reducers 1 --combiner 'uniq' --map 'id -un > user
-		{ yes $(printf %0999d 0) || true; } | head -c 700M; sleep 3' 2>&1 | uniq | wc -c; cat user`, "1000\nnobody\n")
+		{ yes $(printf %0999d 0) || true; } | head -c 700MB; sleep 3' 2>&1 | uniq | wc -c; cat user`, "1000\nnobody\n")
 	r := s.try(`mrfs run -q --engine yarn $DATA/in --retries 0 --map 'dd if=<(sleep 60) bs=4G count=1'`)
 	if r.status != 1 || !strings.Contains(r.stderr, "beyond the 'VIRTUAL' memory limit") || !strings.Contains(r.stderr, "mapreduce.map.memory.mb") {
 		t.Errorf("got %+v", r)
