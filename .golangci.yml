@@ -132,7 +132,7 @@ linters:
           allow: [$gostd]
         internal/mapreduce/engine:
           files: ["**/internal/mapreduce/engine/*.go", "!$test"]
-          allow: [$gostd, mrfs/store$, golang.org/x/sync]
+          allow: [$gostd, mrfs/internal/hadoop/xmlconf$, mrfs/store$, golang.org/x/sync]
         internal/mapreduce/runner:
           files: ["**/internal/mapreduce/runner/*.go", "!$test"]
           allow: [$gostd, mrfs/internal/base/ctxio$, mrfs/internal/base/identity$, mrfs/internal/base/versioned$,

@@ -100,7 +100,7 @@ func TestANodeGetsTheGatheringAndAnEmptyPlan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer job.Abort()
+	defer func() { _ = job.Abort() }()
 	sent, got := spec{Program: Program{Shuffle: shuffle.Options{Plan: &shuffle.Plan{}}}, Gathering: gathering{3, 8}}, spec{}
 	sent.Outputs, err = job.Tasks()
 	box := mailbox{store.Local{}, dir}
