@@ -109,7 +109,7 @@ EOF
   if has_hosts; then
     cat <<EOF
     # Room for two workers, with or without the application's master.
-    yarn.nodemanager.resource.memory-mb=4096
+    yarn.nodemanager.resource.memory-mb=6144
     # Unless this is off, YARN leaves its limits to cgroups, which are not in use, and checks nothing.
     yarn.nodemanager.resource.memory.enforced=false
     yarn.nodemanager.container-monitor.interval-ms=1000

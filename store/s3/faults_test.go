@@ -36,7 +36,11 @@ func everyThird(rule s3test.Rule) s3test.Rule {
 func TestPassingFaultsAreRiddenOut(t *testing.T) {
 	silence := func(_ http.ResponseWriter, r *http.Request, server http.Handler) {
 		server.ServeHTTP(httptest.NewRecorder(), r)
-		<-r.Context().Done()
+		_, _ = io.Copy(io.Discard, r.Body) // Only at a body's end does net/http see that the client has left.
+		select {
+		case <-r.Context().Done():
+		case <-time.After(10 * time.Second):
+		}
 	}
 	for name, rule := range map[string]s3test.Rule{
 		"throttled": s3test.Refuse(503, "SlowDown"), "too many": s3test.Refuse(429, "TooManyRequests"), "broken": s3test.Refuse(500, "InternalError"),

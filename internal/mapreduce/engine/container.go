@@ -12,8 +12,11 @@ import (
 const (
 	// containerBaseMB is for the JVM, mrfs and the user's commands, beside the shuffle's memory.
 	containerBaseMB = 1024
-	// Hadoop's own limit, for a site that sets none.
-	defaultLargestMB = 8192
+	// virtualBaseMB is the same for the limit on virtual memory. The JVM reserves 1.6 GiB and mrfs 1.3.
+	virtualBaseMB = 4096
+	// These two are Hadoop's own, for a site that sets none.
+	defaultLargestMB    = 8192
+	defaultVirtualRatio = 2.1
 	// The JVM only starts mrfs. Left alone, it reserves most of the container for its heap and
 	// over a gigabyte more, all of which YARN counts against the limit on virtual memory.
 	smallJVM = "-Xms16m -Xmx256m -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=32m"
@@ -43,7 +46,12 @@ func containerSize(site map[string]string, shuffleMemory int64) []string {
 		n, _ := strconv.ParseInt(site[name], 10, 64)
 		return n
 	}
-	needed := min(containerBaseMB+shuffleMemory>>20, cmp.Or(number("yarn.scheduler.maximum-allocation-mb"), defaultLargestMB))
+	needed := containerBaseMB + shuffleMemory>>20
+	if !strings.EqualFold(site["yarn.nodemanager.vmem-check-enabled"], "false") {
+		ratio, _ := strconv.ParseFloat(site["yarn.nodemanager.vmem-pmem-ratio"], 64)
+		needed = max(needed, int64(float64(virtualBaseMB+shuffleMemory>>20)/cmp.Or(ratio, defaultVirtualRatio)))
+	}
+	needed = min(needed, cmp.Or(number("yarn.scheduler.maximum-allocation-mb"), defaultLargestMB))
 	return []string{
 		"mapreduce.map.memory.mb=" + strconv.FormatInt(max(needed, number("mapreduce.map.memory.mb")), 10),
 		// Of two options that size one thing, Java takes the last.

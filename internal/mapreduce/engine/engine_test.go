@@ -99,7 +99,9 @@ func TestContainerSize(t *testing.T) {
 		shuffleMemory int64
 		mb, options   string
 	}{
-		{nil, 512 << 20, "1536", ""},
+		{nil, 512 << 20, "2194", ""},
+		{map[string]string{"yarn.nodemanager.vmem-check-enabled": "false"}, 512 << 20, "1536", ""},
+		{map[string]string{"yarn.nodemanager.vmem-pmem-ratio": "4"}, 512 << 20, "1536", ""},
 		{map[string]string{"mapreduce.map.memory.mb": "-1", "mapred.child.java.opts": "-Da"}, 4 << 30, "5120", "-Da"},
 		{map[string]string{"mapreduce.map.memory.mb": "4096", "mapreduce.map.java.opts": "-Xmx3g", "mapred.child.java.opts": "-Da"}, 512 << 20, "4096", "-Xmx3g"},
 		{map[string]string{"yarn.scheduler.maximum-allocation-mb": "1024"}, 512 << 20, "1024", ""},

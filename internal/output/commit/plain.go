@@ -199,7 +199,7 @@ func (d *Dir) abortPlain() error {
 
 // closePlain shows what the packs hold, as no commit will. A directory that shows nothing is put back.
 func (d *Dir) closePlain(packs []*Piece) error {
-	stage, err := d.newStage(commitName, d.Stage.tmp)
+	stage, err := d.newStage(closingName, d.Stage.tmp)
 	if err == nil {
 		packs, err = d.join(context.Background(), stage, packs)
 	}

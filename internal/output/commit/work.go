@@ -15,8 +15,10 @@ const (
 	journalName = result.JournalName
 	// Each of these directories is a stage: of a mount's files, of one try to
 	// commit, and (in a directory each) of tasks' attempts.
-	filesName    = "files"
-	commitName   = "commit"
+	filesName  = "files"
+	commitName = "commit"
+	// closingName is apart from commitName, so that it overwrites no note of a failed commit's uploads.
+	closingName  = "closing"
 	attemptsName = "attempts"
 	// A committed task has a directory here, with its record and private files.
 	tasksName     = "tasks"

@@ -111,6 +111,5 @@ func Alter(change func(*http.Request, *httptest.ResponseRecorder)) Rule {
 
 // Later is the rule under which the server's clock is two minutes ahead, so that every lock has run out.
 var Later = Alter(func(_ *http.Request, reply *httptest.ResponseRecorder) {
-	now, _ := http.ParseTime(reply.Header().Get("Date"))
-	reply.Header().Set("Date", now.Add(2*time.Minute).Format(http.TimeFormat))
+	reply.Header().Set("Date", time.Now().UTC().Add(2*time.Minute).Format(http.TimeFormat))
 })
