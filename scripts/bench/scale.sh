@@ -44,7 +44,7 @@ group_scale() {
   for times in 1 10; do
     head -1 log > work/sparse
     truncate -s $((MIB * times))G work/sparse
-    measure_mount 'mounting a sparse file' "$((MIB * times)) GiB" : work/sparse
+    measure_mount 'mounting a sparse file' "$((MIB * times)) GiB" : work/sparse --format text
   done
   for times in 1 10; do
     # Ten names cost no disk, and the mount still serves every byte.
