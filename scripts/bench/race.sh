@@ -100,5 +100,6 @@ best_block() {
 enter_parallel() {
   [[ -n ${blocks[$2]:-} ]] || blocks[$2]=$(best_block "$2")
   echo "$1 is fastest with --block ${blocks[$2]}" >&2
-  enter "$1" "block=${blocks[$2]}; $2"
+  # grep may find nothing in a short last block. A real failure shows in the result.
+  enter "$1" "block=${blocks[$2]}; $2 || true"
 }
