@@ -9,7 +9,8 @@ start_s3() {
   command -v s5cmd > /dev/null || GOBIN=$PWD/bin go install github.com/peak/s5cmd/v2@v2.3.0
   go -C "$repo" build -o "$PWD/bin/slowproxy" ./internal/testing/slowproxy
   s3_proxy=starting
-  exports=$("$repo/scripts/s3.sh" start)
+  # Like Amazon's servers, and unlike its own default, it keeps connections open.
+  exports=$(VGW_KEEP_ALIVE=true "$repo/scripts/s3.sh" start)
   eval "$exports"
   export NEAR=$AWS_ENDPOINT_URL AWS_ENDPOINT_URL=http://127.0.0.1:$((MRFS_S3_PORT + 1))
   export S3_ENDPOINT_URL=$AWS_ENDPOINT_URL # s5cmd's name for it
