@@ -97,6 +97,7 @@ func TestCommandsInTheDocs(t *testing.T) {
 }
 
 func TestDemo(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	out := newMountSandbox(t).sh(`"$1"; ls "$TMPDIR"`, testenv.RepoPath("scripts", "demo.sh"))
 	if !regexp.MustCompile(`(?s)_SUCCESS.*\nThe same as awk on the source files.\n.*\nWARN\t\d+\n$`).MatchString(out) {

@@ -18,6 +18,7 @@ var sharedDir = os.Getenv("MRFS_SHARED")
 
 // TestSeveralHosts makes the hosts, and runs itself again on the one that submits.
 func TestSeveralHosts(t *testing.T) {
+	testenv.Long(t)
 	if sharedDir == "" {
 		runOnHead(t)
 		return

@@ -67,6 +67,7 @@ func eachIfExists(t *testing.T, test func(t *testing.T, ifExists string)) {
 }
 
 func TestTheRunnerIsKilledAtEachStep(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for name, flag := range map[string]string{"afresh": "", "resumed": "--resume"} {
 		t.Run(name, func(t *testing.T) {
@@ -81,6 +82,7 @@ func TestTheRunnerIsKilledAtEachStep(t *testing.T) {
 }
 
 func TestTheServerIsKilledAtEachStep(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	const work = `work='for d in main side; do echo x > $MRFS/out/$d/f && echo y > $MRFS/out/$d/g || exit; done'
 		outs=(-o out -o side=side --set side.compress=gzip)
@@ -98,6 +100,7 @@ func TestTheServerIsKilledAtEachStep(t *testing.T) {
 }
 
 func TestATaskIsKilledAtEachStep(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	eachIfExists(t, func(t *testing.T, ifExists string) {
 		// A task's steps are to start, to write to each output, and to end.

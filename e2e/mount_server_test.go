@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"mrfs/internal/testing/testenv"
 )
 
 func TestNoChildInheritsTheFUSEDevice(t *testing.T) {
@@ -23,6 +25,7 @@ func TestNoChildInheritsTheFUSEDevice(t *testing.T) {
 }
 
 func TestAStoppedServer(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	eachUser(t, func(t *testing.T, s *sandbox) {
 		t.Parallel()
@@ -43,6 +46,7 @@ func TestAStoppedServer(t *testing.T) {
 
 // A debugger's hold on a process is one that SIGCONT does not end.
 func TestAbortKillsAServerThatStaysSilent(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	needRoot(t)
 	eachUser(t, func(t *testing.T, s *sandbox) {

@@ -133,6 +133,7 @@ func (m *logModel) play() {
 
 // MRFS_ROTATION_ROUNDS sets how many rounds are played.
 func TestOnlyNewGivesEveryLineOnceWhileLogsRotateAndJobsDie(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	testenv.NeedTools(t, "logrotate")
 	must(t, buildKillable())

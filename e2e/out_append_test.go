@@ -30,6 +30,7 @@ func TestALineIsHeldUntilTheLastCopyOfItsDescriptorIsClosed(t *testing.T) {
 
 // The kernel tells of a last close only after it has returned, in a race with the next command.
 func TestUnfinishedAppendsStayInOrder(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	testenv.NeedTools(t, "python3")
 	const work = `

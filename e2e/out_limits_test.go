@@ -63,6 +63,7 @@ func (s *sandbox) peakMiB(script string) (peak int64, output string) {
 }
 
 func TestAHundredThousandKeys(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSandbox(t)
 	// On a disk, syncing these files would stall every other test.
@@ -76,6 +77,7 @@ func TestAHundredThousandKeys(t *testing.T) {
 }
 
 func TestTooManyKeysAreRefusedBeforeAnyBecomesAFile(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSandbox(t)
 	peak, out := s.peakMiB(`echo > in; mrfs-release run in -o out --route '{key}/{file}' --map 'seq inf'`)

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"mrfs/internal/testing/testenv"
 )
 
 // show prints each file below a directory that is not the commit's own, decompressed.
@@ -95,6 +97,7 @@ func TestEncodingAndRoutingInAMount(t *testing.T) {
 }
 
 func TestExecAbortsOverAWriterThatStays(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newMountSandbox(t)
 	s.wantError(`mrfs exec -o out -- sh -c 'exec 3> $MRFS/out/main/f; sleep 600 > /dev/null 2>&1 & echo $! > pid'`, 1, "still open for writing: main/f")
@@ -102,6 +105,7 @@ func TestExecAbortsOverAWriterThatStays(t *testing.T) {
 }
 
 func TestAnOpenWriterHoldsUpTheCommit(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newMountSandbox(t)
 	s.want(`mrfs mount mnt -o out; { sleep 0.3; echo late; } > mnt/out/main/f & until test -e out/f; do sleep 0.01; done; mrfs unmount mnt; cat out/f`, "late\n")
@@ -152,6 +156,7 @@ func TestManyKeysNeedFewDescriptors(t *testing.T) {
 
 // The same random script runs in out/ and in a plain directory, which is the model.
 func TestRandomOperationsOnAnOutput(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for seed, options := range []string{"", "--atomic", "--compress gzip", "--route {key}/{file}", "--route {key} --compress gzip --atomic"} {
 		t.Run(options, func(t *testing.T) {

@@ -3,6 +3,8 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"mrfs/internal/testing/testenv"
 )
 
 // signalling returns a sandbox whose mrfs obeys $SIGNAL_AT; see testdata/signals.go.
@@ -16,6 +18,7 @@ func signalling(s *sandbox) *sandbox {
 const copyAll = `sh -c 'cat "$MRFS"/in/main/* > "$MRFS"/out/main/part-$$'`
 
 func TestASignalLetsABegunCommitFinish(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	eachUser(t, func(_ *testing.T, s *sandbox) {
 		signalling(s)
@@ -32,6 +35,7 @@ func TestASignalLetsABegunCommitFinish(t *testing.T) {
 }
 
 func TestARetriedAppendAddsNothingTwice(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	const other = `echo 9 > other; mrfs run -q other -o o --if-exists append`
 	for name, job := range map[string]string{

@@ -8,6 +8,7 @@ import (
 )
 
 func TestThePackageRunsTheDemosJob(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	testenv.NeedTools(t, "dpkg-deb")
 	s := newMountSandbox(t)

@@ -17,6 +17,7 @@ func tableSandbox(s *sandbox) *sandbox {
 }
 
 func TestRandomTablesEqualAnIndependentParser(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	testenv.NeedTools(t, "python3")
 	rounds := cmp.Or(os.Getenv("MRFS_TABLE_ROUNDS"), "20")

@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"mrfs/internal/testing/testenv"
 	"mrfs/store"
 )
 
@@ -272,6 +273,7 @@ func (r *round) play() {
 
 // Round N has the seed N, so -run 'TestRandomJobs.*/^N$' plays it again.
 func TestRandomJobsUnderSignalsCommitEachRecordOnce(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	rounds, err := strconv.Atoi(cmp.Or(os.Getenv("MRFS_TRIAL_ROUNDS"), "40"))
 	must(t, err)

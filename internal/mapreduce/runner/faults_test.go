@@ -17,6 +17,7 @@ import (
 	"mrfs/internal/mapreduce/shuffle"
 	"mrfs/internal/output/spool"
 	"mrfs/internal/testing/faultstore"
+	"mrfs/internal/testing/testenv"
 	"mrfs/outputs"
 	"mrfs/split"
 	"mrfs/store"
@@ -114,6 +115,7 @@ func eachFault(t *testing.T, fault faultstore.Fault, try func(trial, *faultstore
 var local = spool.Unsynced{Store: store.Local{}}
 
 func TestAnyStoreCallOfARunMayFail(t *testing.T) {
+	testenv.Long(t)
 	for fault, retries := range map[faultstore.Fault]int{faultstore.Refusal: 0, faultstore.LostReply: 1} {
 		t.Run(string(fault), func(t *testing.T) {
 			eachFault(t, fault, func(tr trial, st *faultstore.Store) {
@@ -132,6 +134,7 @@ func TestAnyStoreCallOfARunMayFail(t *testing.T) {
 }
 
 func TestARunMayDieAtAnyStoreCall(t *testing.T) {
+	testenv.Long(t)
 	for name, resume := range map[string]bool{"afresh": false, "resumed": true} {
 		t.Run(name, func(t *testing.T) {
 			eachFault(t, faultstore.Death, func(tr trial, st *faultstore.Store) {

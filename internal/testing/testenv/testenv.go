@@ -64,3 +64,11 @@ var repoRoot = func() string {
 func RepoPath(names ...string) string {
 	return filepath.Join(append([]string{repoRoot}, names...)...)
 }
+
+// Long skips a test under -short, which scripts/test.sh --quick gives.
+func Long(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("a long trial, left out under -short")
+	}
+}
