@@ -71,6 +71,6 @@ func TestSplitsAreDecodedAhead(t *testing.T) {
 			cat mnt/in/main/split-0000[2-5] mnt/meta/errors | wc -l
 			mrfs unmount mnt; ls out`, "4000\n_SUCCESS\n")
 		s.want(mount+`; cmp ref mnt/in/main/split-00003; sleep 0.1; listed; mrfs unmount mnt`, "~~~=~~\n")
-		s.want(mount+` --cache-size 8K; cmp ref mnt/in/main/split-00000; sleep 0.1; listed; mrfs unmount mnt`, "=~~~~~\n")
+		s.want(mount+` --cache-size 7K; cmp ref mnt/in/main/split-00000; sleep 0.1; listed; mrfs unmount mnt`, "=~~~~~\n")
 	})
 }
