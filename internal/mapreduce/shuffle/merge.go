@@ -49,12 +49,12 @@ func LocalFile(path string) File {
 	}}
 }
 
-func (f *File) failed(err error) error {
+func (f File) failed(err error) error {
 	return fmt.Errorf("shuffle file %s: %w", printable.String(f.Name), err)
 }
 
-// runs is readIndex for this file.
-func (f *File) runs(ctx context.Context, o Options, wanted span) ([][]partitionSegment, error) {
+// runs is readIndex for this file. The segments point to a copy of f, as merges share their Files.
+func (f File) runs(ctx context.Context, o Options, wanted span) ([][]partitionSegment, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -70,7 +70,7 @@ func (f *File) runs(ctx context.Context, o Options, wanted span) ([][]partitionS
 	}
 	for _, run := range runs {
 		for i := range run {
-			run[i].file = f
+			run[i].file = &f
 		}
 	}
 	return runs, nil

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -133,4 +134,23 @@ func FuzzMerge(f *testing.F) {
 			t.Errorf("a sound file: %v", err)
 		}
 	})
+}
+
+// A mount merges its partitions side by side, from one list. The race detector has a say here.
+func TestMergesMayShareTheirFiles(t *testing.T) {
+	data, err := mapFile(Options{}, nil, "b\t2\na\t1\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, tmp := []File{memoryFile(data)}, t.TempDir()
+	var merges sync.WaitGroup
+	for range 8 {
+		merges.Go(func() {
+			var got strings.Builder
+			if _, err := Merge(t.Context(), &got, Options{}, 0, files, 1, tmp); err != nil || got.String() != "a\t1\nb\t2\n" {
+				t.Errorf("got %q, %v", got.String(), err)
+			}
+		})
+	}
+	merges.Wait()
 }
