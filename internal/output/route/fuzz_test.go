@@ -9,6 +9,7 @@ import (
 func FuzzTemplate(f *testing.F) {
 	f.Add("dt={key}/{key}.{file}", "../_a//.")
 	f.Add("{col:a/b}/{col:2}.csv", "_/")
+	f.Add("\xe4{key}", "."+strings.Repeat("x", maxName))
 	f.Fuzz(func(t *testing.T, text, key string) {
 		template, err := ParseTemplate(text)
 		if err != nil {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"hash"
 	"strings"
+
+	"mrfs/store"
 )
 
 // Of a name that is too long, this much is kept from each end.
@@ -56,6 +58,9 @@ func (b *pathBuilder) endName() {
 	name := string(b.path[b.nameStart:])
 	b.sum.Write([]byte(name[nameHead:]))
 	head, tail := strings.ToValidUTF8(name[:nameHead], ""), strings.ToValidUTF8(name[nameHead:], "")
+	if !store.Hidden(name) {
+		head = strings.TrimLeft(head, "._") // the bytes just dropped may have stood before these
+	}
 	b.path = fmt.Appendf(b.path[:b.nameStart], "%s%%~%x~%s", head, b.sum.Sum(nil)[:16], tail)
 	b.sum = nil
 }
