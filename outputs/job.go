@@ -216,8 +216,9 @@ func (j *Job) commit(ctx context.Context, from Provenance) ([]*commit.Piece, err
 	}
 	content.Manifest = result.Manifest{Job: j.ID(), Fingerprint: j.fingerprint(), Counters: from.Counters, Skipped: from.Skipped.Count}
 	content.Skipped, content.SkippedWith = from.Skipped.Rows, from.Skipped.Output
-	for _, in := range from.Inputs {
-		content.Manifest.Inputs = append(content.Manifest.Inputs, result.NewFile(in.Name, in.Path, in.Size))
+	content.Manifest.Inputs = make([]result.File, len(from.Inputs))
+	for i, in := range from.Inputs {
+		content.Manifest.Inputs[i] = result.NewFile(in.Name, in.Path, in.Size)
 	}
 	content.Receipt, content.Ledger = j.receipt, from.Ledger
 	files, warnings, err := j.group.Commit(ctx, content)

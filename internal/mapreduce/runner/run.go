@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"mrfs/internal/mapreduce/engine"
@@ -164,6 +165,7 @@ func (r *run) runInto(ctx context.Context, out *outputs.Job) (err error) {
 func Provenance(plan *split.Plan, counters map[string]int64) outputs.Provenance {
 	from := outputs.Provenance{Counters: counters, Ledger: plan.Ledger}
 	for _, in := range plan.Inputs {
+		from.Inputs = slices.Grow(from.Inputs, len(in.Files))
 		for _, f := range in.Files {
 			from.Inputs = append(from.Inputs, outputs.Input{Name: in.Name, Path: f.Path, Size: f.Size})
 		}

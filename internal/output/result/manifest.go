@@ -52,8 +52,10 @@ func (f File) ExactPath() string { return cmp.Or(string(f.Exact), f.Path) }
 
 // Encode returns the manifest's stored form, in which no list is null.
 func (m Manifest) Encode() ([]byte, error) {
-	m.Version, m.Files, m.Inputs = manifestVersion, append([]File{}, m.Files...), append([]File{}, m.Inputs...)
-	m.Dialect = m.Dialect.stored()
+	m.Version, m.Files, m.Dialect = manifestVersion, append([]File{}, m.Files...), m.Dialect.stored()
+	if m.Inputs == nil {
+		m.Inputs = []File{}
+	}
 	if m.Counters == nil {
 		m.Counters = map[string]int64{}
 	}
