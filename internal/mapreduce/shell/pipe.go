@@ -24,8 +24,9 @@ type pipe struct {
 	// ended is an eventfd that turns readable when the command has ended.
 	ended int
 	nap   time.Duration
-	// drained counts the bytes read.
-	drained atomic.Int64
+	// drained counts the bytes read. reading keeps it in step with what the pipe holds.
+	drained int64
+	reading sync.Mutex
 	// waiting is set while the next move is the command's, and once we have closed the pipe.
 	waiting atomic.Bool
 }
@@ -66,7 +67,20 @@ func (p *pipe) buffered() int {
 }
 
 // total is how many bytes the command has written.
-func (p *pipe) total() int64 { return p.drained.Load() + int64(p.buffered()) }
+func (p *pipe) total() int64 {
+	p.reading.Lock()
+	defer p.reading.Unlock()
+	return p.drained + int64(p.buffered())
+}
+
+// read never blocks.
+func (p *pipe) read(buf []byte) (int, error) {
+	p.reading.Lock()
+	defer p.reading.Unlock()
+	n, err := unix.Read(p.fd, buf)
+	p.drained += int64(max(n, 0))
+	return n, err
+}
 
 // name is how /proc shows either end.
 func (p *pipe) name() string {
@@ -111,12 +125,11 @@ func (p *pipe) drain(w io.Writer) error {
 	defer drainBuffers.Put(whole)
 	buf := whole[:min(p.capacity, drainBuffer)]
 	for left := -1; left != 0; {
-		n, err := unix.Read(p.fd, buf)
+		n, err := p.read(buf)
 		switch {
 		case n == 0:
 			return nil
 		case n > 0:
-			p.drained.Add(int64(n))
 			if _, err := w.Write(buf[:n]); err != nil {
 				return err
 			}

@@ -87,7 +87,7 @@ func (c Command) run(ctx context.Context, shell string, isBash bool) error {
 	if exit == nil {
 		left, idleWarning = c.writers(group, pipes, script).wait(ctx)
 	}
-	reports.killing.Store(true)
+	reports.killedAt.Store(new(pipes.reports.total()))
 	group.kill()
 	for _, p := range left { // They may have left the group.
 		p.kill()

@@ -29,8 +29,11 @@ const (
 type reports struct {
 	script  *script
 	partial []byte
-	// killing is set before we kill what is left of the command, so that those deaths do not count.
-	killing atomic.Bool
+	// offset counts the bytes of whole lines.
+	offset int64
+	// killedAt is the offset at which we killed what was left of the command. Deaths reported
+	// past it do not count. Those before it do, however late we read of them.
+	killedAt atomic.Pointer[int64]
 	// warning is about the first failure that was not grave.
 	warning string
 }
@@ -42,7 +45,8 @@ func (r *reports) Write(p []byte) (int, error) {
 		if !whole {
 			return len(p), nil
 		}
-		r.partial = rest
+		r.partial, r.offset = rest, r.offset+int64(len(line))+1
+		killedAt := r.killedAt.Load()
 		var number, status int
 		if _, err := fmt.Sscan(string(line), &number, &status); err != nil || number < 0 || number >= len(r.script.checked) {
 			return 0, fmt.Errorf("the command wrote to descriptor %d, which is mrfs's; use another", reportFD)
@@ -50,7 +54,7 @@ func (r *reports) Write(p []byte) (int, error) {
 		command := excerpt(r.script.checked[number])
 		switch {
 		case status == statusNoMatch && r.script.testsGrep:
-		case status == statusSignalled+int(unix.SIGKILL) && r.killing.Load():
+		case status == statusSignalled+int(unix.SIGKILL) && killedAt != nil && r.offset > *killedAt:
 		case status >= statusCannotRun && status <= statusSignalled+lastSignal && status != statusSignalled:
 			return 0, fmt.Errorf("%w, from `%s`", statusError(status), command)
 		case r.warning == "":

@@ -141,6 +141,17 @@ func TestSIGPIPEIsForgivenOnlyWhereTheNextStageStoppedReading(t *testing.T) {
 	})
 }
 
+func TestOnlyOurOwnKillIsForgiven(t *testing.T) {
+	const death = "0 137\n"
+	for killedAt, counts := range map[int64]bool{0: false, int64(len(death)): true} {
+		r := reports{script: &script{checked: []string{"sort"}}}
+		r.killedAt.Store(&killedAt)
+		if _, err := r.Write([]byte(death)); (err != nil) != counts {
+			t.Errorf("we killed at offset %d, and a death at 0 gave %v", killedAt, err)
+		}
+	}
+}
+
 func TestLists(t *testing.T) {
 	const killed = `sh -c 'kill -KILL $$'`
 	checkVerdicts(t, []verdict{
