@@ -28,6 +28,7 @@ if [[ ${1:-} == --quick ]]; then
 fi
 
 need shellcheck:shellcheck javac:default-jdk-headless mvn:maven slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge ip:iproute2
+[[ -z ${MRFS_SLOW_TESTS:-} ]] || need kinit:krb5-user krb5kdc:krb5-kdc kadmin.local:krb5-admin-server
 echo "Linting"
 scripts/lint.sh
 
