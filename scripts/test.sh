@@ -51,4 +51,7 @@ start hadoop --yarn
 start slurm
 start s3
 
-GORACE=atexit_sleep_ms=0 run_tests -race -count 1 "${@:-./...}"
+# With Kerberos, which only the slow tests use, the HDFS library itself trips the detector; see docs/hdfs.md.
+race=true
+[[ -z ${MRFS_SLOW_TESTS:-} ]] || race=false
+GORACE=atexit_sleep_ms=0 run_tests -race=$race -count 1 "${@:-./...}"
