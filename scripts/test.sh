@@ -51,7 +51,7 @@ start hadoop --yarn
 start slurm
 start s3
 
-# With Kerberos, which only the slow tests use, the HDFS library itself trips the detector; see docs/hdfs.md.
-race=true
-[[ -z ${MRFS_SLOW_TESTS:-} ]] || race=false
-GORACE=atexit_sleep_ms=0 run_tests -race=$race -count 1 "${@:-./...}"
+# In these, the HDFS library itself trips the race detector; see docs/hdfs.md.
+kerberos='^TestSlow(Kerberos|SlurmsNodesGetAToken)$'
+GORACE=atexit_sleep_ms=0 run_tests -race -count 1 -skip "$kerberos" "${@:-./...}"
+[[ -z ${MRFS_SLOW_TESTS:-} ]] || run_tests -count 1 -run "$kerberos" "${@:-./...}"
